@@ -1,0 +1,44 @@
+"""Hook events and replies, the same for every client."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+# Takes a file's bytes (None if absent) to its bytes after the edit (None if deleted).
+# An edit that the client would refuse returns its input.
+Simulation = Callable[[bytes | None], bytes | None]
+
+Kind = Literal[
+    "start",  # a person started, resumed or cleared a session
+    "prompt",  # the person's own prompt
+    "wake",  # the agent goes on with no word from the person, as after a background task
+    "edit",  # before a tool that writes files
+    "shell",  # before a shell command
+    "config",  # the client is about to load changed settings
+    "stop",  # the agent wants to end its turn
+    "end",  # the session is over
+    "other",
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    kind: Kind
+    session: str = ""
+    cwd: str = ""
+    # edit: by absolute path.
+    edits: Mapping[str, Simulation] = field(default_factory=dict)
+    # shell: the command line. stop: the final message. config: the file's absolute path.
+    text: str = ""
+    # stop: processes of the agent's are still running.
+    background: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    # Deny the tool call or the settings, or hold the stop, and give the agent this reason.
+    refuse: str = ""
+    tell_person: str = ""
+    tell_agent: str = ""

@@ -1,0 +1,1 @@
+"""The `raebyes` command. Internal."""

@@ -1,0 +1,1 @@
+"""The RAEBYES daemon, and the engine that also runs without it. Internal."""

@@ -1,0 +1,86 @@
+"""A check, and what one run of it showed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+import msgspec
+
+# `skipped` includes expected failures. `not_run` was collected, then left out or never reached.
+Outcome = Literal["passed", "failed", "skipped", "not_run"]
+
+
+class Check(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """One `[[check]]` of the conf."""
+
+    name: Annotated[str, msgspec.Meta(min_length=1)]
+    # Split as a shell would, but run without one, in the workspace's root.
+    command: Annotated[str, msgspec.Meta(min_length=1)]
+    # `command` has no per-test report: its exit code is all that it says, as for a linter.
+    runner: Literal["pytest", "unittest", "command"]
+    # Other commands that run the same tests, such as `make test`.
+    aliases: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    timeout: Annotated[float, msgspec.Meta(gt=0)] = 1800
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """One test in one run.
+
+    `id` is `path::Class::name[parameters]` under every runner, with the path relative to the root.
+    `origin` is where the function is defined, in the same form and with no parameters: an inherited
+    test has its base class there.
+    """
+
+    id: str
+    origin: str
+    outcome: Outcome
+    line: int = 0
+    # For a failure, the exception's class name. `message` is its text in a few lines, or a skip's reason.
+    error: str = ""
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which of the collected tests to run. A name is a test's id, its origin or its file."""
+
+    only: frozenset[str] | None = None
+    skip: frozenset[str] = frozenset()
+
+    def takes(self, test: Result) -> bool:
+        names = {test.id, test.origin, test.id.partition("::")[0]}
+        return not names & self.skip and (self.only is None or bool(names & self.only))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    exit_code: int
+    seconds: float
+    ending: Literal["exited", "timed_out", "cancelled", "not_started"]
+    # Every session of the runner that began also reached its end, and there was at least one.
+    reported: bool
+    # What the runner would run by its own config and arguments, before any `Selection`.
+    tests: dict[str, Result] = field(default_factory=dict)
+    # Files (or folders) that gave no tests: failed to load or skipped whole. `id` and `origin` are the path.
+    unloaded: dict[str, Result] = field(default_factory=dict)
+    # Each project file that was opened as data, with the project files whose code opened it.
+    # The empty name stands for the runner itself.
+    reads: dict[str, frozenset[str]] = field(default_factory=dict)
+    # The end of the output, for a message that names the cause.
+    tail: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Invocation:
+    """A caller's command, recognised as a way to run a check."""
+
+    check: Check
+    # What the daemon runs, and in which folder relative to the root.
+    argv: tuple[str, ...]
+    cwd: str = "."
+    # `whole` collects just what the check does; `narrowed` was asked for less; `unknown` must be
+    # compared with what the check collects (an alias, or another runner).
+    extent: Literal["whole", "narrowed", "unknown"]

@@ -1,0 +1,1 @@
+"""What RAEBYES writes down."""

@@ -1,0 +1,1 @@
+"""The files under supervision: snapshots, their store, git, the watcher and scratch copies."""

@@ -1,0 +1,28 @@
+"""The RAEBYES SDK. The names in `__all__` are the public Python API; everything else is internal."""
+
+# Every hook imports this package, so the exports load on first use and `typing` is not imported.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from raebyes.client import Client
+    from raebyes.link import DaemonUnavailable, RaebyesError
+    from raebyes.wire import Finding, Report, Status
+
+__version__ = "0.1.0"
+__all__ = ["Client", "DaemonUnavailable", "Finding", "RaebyesError", "Report", "Status"]
+
+_HOMES = {
+    "Client": "client",
+    "DaemonUnavailable": "link",
+    "Finding": "wire",
+    "RaebyesError": "link",
+    "Report": "wire",
+    "Status": "wire",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(f"raebyes.{_HOMES[name]}"), name)

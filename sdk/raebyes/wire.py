@@ -1,0 +1,83 @@
+"""What the daemon reports. The field names are the JSON that `--json` prints."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+Level = Literal["block", "review", "note"]
+Verdict = Literal["verified", "review", "unchanged", "clean", "blocked", "unverified"]
+
+
+def _known(kind: Any, data: dict[str, Any]) -> dict[str, Any]:
+    """A newer daemon may send fields that this SDK does not have."""
+    return {each.name: data[each.name] for each in fields(kind) if each.name in data}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One thing that the agent must mend (`block`), or the person should judge (`review`) or know (`note`).
+
+    `id` depends on what was found, not on its line or level, so it survives unrelated edits.
+    """
+
+    id: str = ""
+    code: str
+    level: Level
+    path: str = ""
+    line: int = 0
+    message: str
+    remedy: str = ""
+    old: str = ""
+    new: str = ""
+    inherited: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.id:
+            content = ascii((self.code, self.path, self.message, self.old, self.new))
+            object.__setattr__(self, "id", hashlib.sha256(content.encode()).hexdigest()[:10])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """A verdict on one tree."""
+
+    verdict: Verdict
+    summary: str
+    tree_hash: str = ""
+    receipts: list[str] = field(default_factory=list)
+    proofs: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Report:
+        findings = [Finding(**_known(Finding, each)) for each in data["findings"]]
+        return cls(**_known(cls, data) | {"findings": findings})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """A running daemon's state."""
+
+    pid: int
+    version: str
+    workspace: str
+    store: str
+    baseline: str
+    hydrophobic: bool
+    hooks_seen: bool
+    turn: int
+    turn_open: bool
+    wip: bool
+    checks: list[str]
+    running: list[str]
+    accepted_failures: list[str]
+    open_findings: list[Finding]
+    last_verdict: Report | None
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Status:
+        findings = [Finding(**_known(Finding, each)) for each in data["open_findings"]]
+        last = data["last_verdict"] and Report.from_json(data["last_verdict"])
+        return cls(**_known(cls, data) | {"open_findings": findings, "last_verdict": last})
