@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Protocol
 
 # Takes a file's bytes (None if absent) to its bytes after the edit (None if deleted).
 # An edit that the client would refuse returns its input.
@@ -42,3 +42,25 @@ class Reply:
     refuse: str = ""
     tell_person: str = ""
     tell_agent: str = ""
+    # shell: run this command line instead.
+    rewrite: str = ""
+
+
+class Adapter(Protocol):
+    """One coding client. A plain module fits, and does no I/O."""
+
+    # Where our hooks go, and every file that can switch them off, relative to the project's root.
+    CONFIG: str
+    SETTINGS: tuple[str, ...]
+
+    def install(self, current: bytes | None) -> bytes:
+        """`CONFIG` with our hooks merged in. Raises ValueError if the client could not read it either."""
+
+    def disarms(self, path: str, before: bytes | None, after: bytes | None) -> bool:
+        """Whether this change to one of `SETTINGS` removes, narrows or switches off our hooks."""
+
+    def parse(self, payload: bytes) -> Event:
+        """Raises ValueError on anything but a hook's payload."""
+
+    def render(self, payload: bytes, reply: Reply) -> bytes:
+        """The hook's stdout. It exits 0 whatever the reply."""

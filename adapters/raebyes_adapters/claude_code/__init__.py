@@ -1,0 +1,6 @@
+"""Claude Code."""
+
+from raebyes_adapters.claude_code.payloads import parse, render
+from raebyes_adapters.claude_code.settings import CONFIG, SETTINGS, disarms, install
+
+__all__ = ["CONFIG", "SETTINGS", "disarms", "install", "parse", "render"]

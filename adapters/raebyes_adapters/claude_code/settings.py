@@ -1,0 +1,130 @@
+"""Our hooks in Claude Code's settings, and the changes that would silence them."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from raebyes_adapters import jsonfile
+
+CONFIG: str = ".claude/settings.json"
+SETTINGS: tuple[str, ...] = (CONFIG, ".claude/settings.local.json")
+
+_COMMAND = "raebyes hook claude-code"
+# Also what a person may make of it: a full path, or `uv run` in front.
+_OURS = re.compile(r"\braebyes(ctl)?[\"']? +hook +claude-code\b")
+
+# Each event, with the tools that we need it for. No tools means every occasion.
+_EVENTS: dict[str, tuple[str, ...]] = {
+    "SessionStart": (),
+    "UserPromptSubmit": (),
+    "PreToolUse": ("Edit", "Write", "Bash"),
+    "ConfigChange": (),
+    "Stop": (),
+    "SessionEnd": (),
+}
+_EVERY = "*"
+_DEFAULT_TIMEOUT = 600
+
+# Settings pass these to every hook. They switch hooks off, cap holds, or pick another program or store.
+_STEERING_ENV = re.compile(
+    r"CLAUDE_CODE_(SIMPLE|SAFE_MODE|SHELL_PREFIX|STOP_HOOK_BLOCK_CAP)|PATH|HOME|XDG_STATE_HOME|RAEBYES_\w+"
+)
+
+Handler = dict[str, Any]
+
+
+def install(current: bytes | None) -> bytes:
+    settings = jsonfile.load(CONFIG, current)
+    hooks = settings.setdefault("hooks", {})
+    if not isinstance(hooks, dict):
+        raise ValueError(f'{CONFIG}: "hooks" is not an object')
+    present = _handlers(settings)
+    missing = {
+        event: wanted
+        for event, tools in _EVENTS.items()
+        if (wanted := [each for each in tools or [_EVERY] if not present[event, each]])
+    }
+    if current is not None and not missing:
+        return current
+    for event, wanted in missing.items():
+        groups = hooks.setdefault(event, [])
+        if not isinstance(groups, list):
+            raise ValueError(f'{CONFIG}: "hooks.{event}" is not a list')
+        matcher = {} if wanted == [_EVERY] else {"matcher": "|".join(wanted)}
+        groups.append(matcher | {"hooks": [{"type": "command", "command": _COMMAND}]})
+    return jsonfile.dump(settings, like=current)
+
+
+def disarms(path: str, before: bytes | None, after: bytes | None) -> bool:
+    old, new = _as_loaded(path, before), _as_loaded(path, after)
+    if new.get("disableAllHooks") and not old.get("disableAllHooks"):
+        return True
+    if _steering(new) - _steering(old):
+        return True
+    kept = _handlers(new)
+    return any(
+        handlers and not any(_as_strong(now, then) for now in kept[occasion] for then in handlers)
+        for occasion, handlers in _handlers(old).items()
+    )
+
+
+def _as_loaded(path: str, data: bytes | None) -> dict[str, Any]:
+    """The client passes over a file that it cannot read."""
+    try:
+        return jsonfile.load(path, data)
+    except ValueError:
+        return {}
+
+
+def _steering(settings: dict[str, Any]) -> set[tuple[str, str]]:
+    env = settings.get("env")
+    pairs = env.items() if isinstance(env, dict) else ()
+    return {(name, json.dumps(value)) for name, value in pairs if _STEERING_ENV.fullmatch(name)}
+
+
+def _handlers(settings: dict[str, Any]) -> dict[tuple[str, str], list[Handler]]:
+    """Our handlers that fire, for each event and tool that we need."""
+    hooks = settings.get("hooks")
+    hooks = hooks if isinstance(hooks, dict) else {}
+    return {
+        (event, tool): [
+            handler
+            for group in _objects(hooks.get(event))
+            if _matches(group.get("matcher", ""), tool)
+            for handler in _objects(group.get("hooks"))
+            if _OURS.search(str(handler.get("command")))
+        ]
+        for event, tools in _EVENTS.items()
+        for tool in tools or [_EVERY]
+    }
+
+
+def _objects(value: object) -> list[dict[str, Any]]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def _matches(matcher: object, tool: str) -> bool:
+    if matcher in ("", "*", ".*"):
+        return True
+    if not isinstance(matcher, str) or tool == _EVERY:
+        return False
+    if re.fullmatch(r"[\w|]+", matcher):
+        return tool in matcher.split("|")
+    try:
+        return re.search(matcher, tool) is not None
+    except re.error:
+        return False
+
+
+def _as_strong(now: Handler, then: Handler) -> bool:
+    """Any other key, such as `async`, `if` or `once`, can keep a handler from being heard."""
+    harmless = {"timeout", "statusMessage"}
+    same = all(now.get(key) == then.get(key) for key in (now.keys() | then.keys()) - harmless)
+    return same and _timeout(now) >= min(_timeout(then), _DEFAULT_TIMEOUT)
+
+
+def _timeout(handler: Handler) -> float:
+    seconds = handler.get("timeout", _DEFAULT_TIMEOUT)
+    return seconds if isinstance(seconds, int | float) else 0
