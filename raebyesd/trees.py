@@ -41,10 +41,18 @@ class Tree:
         entry = self.entries.get(path)
         return entry and self.load(entry.digest)
 
+    @classmethod
+    def from_listing(cls, listing: bytes, load: Callable[[str], bytes]) -> Tree:
+        rows = (row.split(" ", 2) for row in os.fsdecode(listing).split("\0")[:-1])
+        return cls({path: Entry(int(mode, 8), digest) for mode, digest, path in rows}, load)
+
+    def listing(self) -> bytes:
+        rows = (f"{entry.mode:o} {entry.digest} {path}\0" for path, entry in sorted(self.entries.items()))
+        return os.fsencode("".join(rows))
+
     @cached_property
     def hash(self) -> str:
-        rows = (f"{entry.mode:o} {entry.digest} {path}\0" for path, entry in sorted(self.entries.items()))
-        return digest_of(os.fsencode("".join(rows)))
+        return digest_of(self.listing())
 
     def with_entries(self, entries: Mapping[str, Entry | None]) -> Tree:
         """A copy in which each given path has that entry, or is gone."""

@@ -5,14 +5,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from raebyes.client import Client
     from raebyes.link import DaemonUnavailable, RaebyesError
-    from raebyes.wire import Finding, Report, Status
+    from raebyes.wire import Execution, Finding, Report, Status
 
 __version__ = "0.1.0"
-__all__ = ["Client", "DaemonUnavailable", "Finding", "RaebyesError", "Report", "Status"]
+__all__ = ["Client", "DaemonUnavailable", "Execution", "Finding", "RaebyesError", "Report", "Status"]
 
 _HOMES = {
     "Client": "client",
     "DaemonUnavailable": "link",
+    "Execution": "wire",
     "Finding": "wire",
     "RaebyesError": "link",
     "Report": "wire",

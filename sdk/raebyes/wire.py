@@ -39,6 +39,10 @@ class Finding:
             object.__setattr__(self, "id", hashlib.sha256(content.encode()).hexdigest()[:10])
 
 
+def _findings(rows: list[dict[str, Any]]) -> list[Finding]:
+    return [Finding(**_known(Finding, row)) for row in rows]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report:
     """A verdict on one tree."""
@@ -52,8 +56,22 @@ class Report:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Report:
-        findings = [Finding(**_known(Finding, each)) for each in data["findings"]]
-        return cls(**_known(cls, data) | {"findings": findings})
+        return cls(**_known(cls, data) | {"findings": _findings(data["findings"])})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execution:
+    """One run of a check by the daemon. `proof` is empty unless the check passed, and `summary` says why."""
+
+    exit_code: int
+    summary: str
+    receipt: str = ""
+    proof: str = ""
+    findings: list[Finding] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Execution:
+        return cls(**_known(cls, data) | {"findings": _findings(data["findings"])})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +96,6 @@ class Status:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Status:
-        findings = [Finding(**_known(Finding, each)) for each in data["open_findings"]]
+        findings = _findings(data["open_findings"])
         last = data["last_verdict"] and Report.from_json(data["last_verdict"])
         return cls(**_known(cls, data) | {"open_findings": findings, "last_verdict": last})

@@ -1,0 +1,65 @@
+"""`.raebyes/raebyes.conf`."""
+
+from __future__ import annotations
+
+import shlex
+import tomllib
+from functools import lru_cache
+from typing import Annotated
+
+import msgspec
+from pathspec import GitIgnoreSpec
+
+from raebyes.link import RaebyesError
+from raebyesd.checks.model import Check
+
+CONF = ".raebyes/raebyes.conf"
+VERSION = 1
+
+Seconds = Annotated[float, msgspec.Meta(ge=0)]
+
+
+class Conf(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    version: int = VERSION
+    checks: tuple[Check, ...] = msgspec.field(default=(), name="check")
+    inert: tuple[str, ...] = (
+        *("*.md", "*.rst", "*.adoc", "LICENSE", "LICENSE.txt", "NOTICE", "AUTHORS"),
+        *("*.png", "*.jpg", "*.jpeg", "*.gif", "*.svg", "*.webp", "*.ico"),
+    )
+    # Below the client's own time-out for a hook, past which it would end the turn in silence.
+    stop_wait: Annotated[float, msgspec.Meta(ge=0, le=570)] = 300
+    replay_all_under: Seconds = 10
+
+
+@lru_cache(maxsize=32)
+def globs(patterns: tuple[str, ...]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(patterns)
+
+
+@lru_cache(maxsize=8)
+def parse_conf(content: bytes | None) -> Conf:
+    if content is None:
+        raise RaebyesError(f"There is no {CONF}. Run `raebyes init` first.")
+    try:
+        data = tomllib.loads(content.decode("utf-8-sig"))
+        if data.get("version", VERSION) != VERSION:
+            raise ValueError(f"its version is {data['version']!r}, and this RAEBYES reads version {VERSION}")
+        conf = msgspec.convert(data, Conf)
+        _validate(conf)
+    except UnicodeDecodeError as error:
+        raise RaebyesError(f"{CONF} is not UTF-8 ({error}). Save it as UTF-8.") from error
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise RaebyesError(f"{CONF} is not valid: {error}") from error
+    return conf
+
+
+def _validate(conf: Conf) -> None:
+    globs(conf.inert)
+    if len({check.name for check in conf.checks}) < len(conf.checks):
+        raise ValueError("two checks have the same name")
+    for check in conf.checks:
+        for command in (check.command, *check.aliases):
+            try:
+                shlex.split(command)[0]
+            except (ValueError, IndexError) as error:
+                raise ValueError(f"the check {check.name!r} has an unreadable command: {command!r}") from error

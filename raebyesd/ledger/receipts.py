@@ -1,0 +1,93 @@
+"""Receipts: the daemon's signed word that it ran a check on a tree, and what came of it.
+
+The key is made at start and never leaves memory, so no receipt of an earlier daemon opens a gate.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import secrets
+from collections import Counter
+from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from cryptography.hazmat.primitives import hashes, hmac
+
+from raebyesd.trees import digest_of
+
+RUNS = ".raebyes/runs.lock"
+
+_QUOTED = re.compile(r"RAEBYES_PROOF\\?\[([^\]\n]{0,200})\]")
+
+
+class Receipt(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = 1
+    id: str
+    tree_hash: str
+    check: str
+    command: tuple[str, ...]
+    exit_code: int
+    time: str
+    counts: dict[str, int]
+    outcomes: str  # SHA-256 over every test's id and outcome
+    hmac: str = ""
+
+    @property
+    def proof(self) -> str:
+        return f"RAEBYES_PROOF[{self.id}:{self.hmac}:VERIFIED]"
+
+
+class Mint:
+    def __init__(self) -> None:
+        self._key = secrets.token_bytes(32)
+
+    def receipt(
+        self,
+        number: int,
+        tree_hash: str,
+        check: str,
+        command: tuple[str, ...],
+        exit_code: int,
+        outcomes: Mapping[str, str],
+    ) -> Receipt:
+        unsigned = Receipt(
+            id=f"RUN-{number:04}",
+            tree_hash=tree_hash,
+            check=check,
+            command=command,
+            exit_code=exit_code,
+            time=datetime.now(UTC).isoformat(timespec="seconds"),
+            counts=dict(Counter(outcomes.values())),
+            outcomes=digest_of(_canonical(outcomes)),
+        )
+        signer = hmac.HMAC(self._key, hashes.SHA256())
+        signer.update(_canonical(unsigned))
+        return msgspec.structs.replace(unsigned, hmac=signer.finalize().hex())
+
+
+def append(root: Path, receipt: Receipt) -> None:
+    """The file is a record for people. Nothing is read back from it."""
+    (root / RUNS).parent.mkdir(exist_ok=True)
+    with (root / RUNS).open("ab") as file:
+        file.write(_canonical(receipt) + b"\n")
+
+
+def forged_proofs(message: str, minted: Collection[str]) -> list[str]:
+    """The quoted proofs that match none of `minted`. A shortened quote of a real one is no forgery."""
+    real = dict(proof.removeprefix("RAEBYES_PROOF[").split(":")[:2] for proof in minted)
+    forged = []
+    for quote in _QUOTED.finditer(message):
+        run, _, rest = quote[1].rstrip("\\").partition(":")
+        if not re.search(r"\w", re.sub(r"<[^>]*>|VERIFIED", "", quote[1])):
+            continue  # `RAEBYES_PROOF[...]` names the format and claims nothing
+        digits = re.split(r"\.\.|…|:|<", rest)[0]
+        if run not in real or not real[run].startswith(digits):
+            forged.append(quote[0])
+    return forged
+
+
+def _canonical(value: object) -> bytes:
+    return json.dumps(msgspec.to_builtins(value), sort_keys=True, separators=(",", ":")).encode()

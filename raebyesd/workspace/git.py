@@ -1,0 +1,97 @@
+"""Questions to git. Nothing here changes the repository."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import cast
+
+from git import Git
+
+from raebyes.link import RaebyesError
+from raebyesd.trees import Entry, Tree
+
+GITLINK = 0o160000
+
+# The repository's own config and refs are within an agent's reach.
+_SAFE = ("--no-replace-objects", "--no-optional-locks", "-c", "core.fsmonitor=false")
+
+
+class GitError(RaebyesError):
+    pass
+
+
+def attempt(root: Path, *args: str, lines: Iterable[str] = ()) -> tuple[int, bytes, str]:
+    """Exit code, output and complaint. `lines` are the standard input."""
+    with tempfile.TemporaryFile() as stdin:
+        stdin.write(os.fsencode("".join(f"{line}\n" for line in lines)))
+        stdin.seek(0)
+        result = Git(root).execute(  # type: ignore[call-overload]
+            ["git", *_SAFE, *args],
+            istream=stdin,
+            with_extended_output=True,
+            with_exceptions=False,
+            stdout_as_string=False,
+            strip_newline_in_stdout=False,
+        )
+    return cast(tuple[int, bytes, str], result)
+
+
+def ask(root: Path, *args: str, lines: Iterable[str] = ()) -> str:
+    code, output, complaint = attempt(root, *args, lines=lines)
+    if code:
+        raise GitError(f"`git {args[0]}` failed: {complaint.strip()}")
+    return os.fsdecode(output).removesuffix("\n")
+
+
+def maybe(root: Path, *args: str) -> str:
+    """The answer, or nothing where git has none."""
+    code, output, _ = attempt(root, *args)
+    return "" if code else os.fsdecode(output).removesuffix("\n")
+
+
+def records(root: Path, *args: str) -> list[str]:
+    """The answer of a command that was given `-z`."""
+    return ask(root, *args).split("\0")[:-1]
+
+
+def git_path(root: Path, name: str) -> Path:
+    return root / ask(root, "rev-parse", "--git-path", name)
+
+
+def commit_of(root: Path, revision: str) -> str:
+    return maybe(root, "rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+
+@contextmanager
+def objects(root: Path) -> Iterator[Callable[[str], bytes]]:
+    """Reads blobs by id through one child process, which ends with the block."""
+    git = Git(root)
+    git.update_environment(GIT_NO_REPLACE_OBJECTS="1")
+    try:
+        yield lambda oid: git.get_object_data(oid)[3]
+    finally:
+        git.clear_cache()
+
+
+def commit_tree(root: Path, commit: str, load: Callable[[str], bytes]) -> Tree:
+    """The files of a commit, or none for the empty name. Digests are git's object ids."""
+    listing = records(root, "ls-tree", "-rz", commit) if commit else []
+    return _tree(listing, 2, load)
+
+
+def index_tree(root: Path, load: Callable[[str], bytes]) -> Tree:
+    return _tree(records(root, "ls-files", "-sz"), 1, load)
+
+
+def _tree(listing: list[str], id_column: int, load: Callable[[str], bytes]) -> Tree:
+    entries = {}
+    for row in listing:
+        head, _, path = row.partition("\t")
+        columns = head.split()
+        if (mode := int(columns[0], 8)) != GITLINK:
+            entries[path] = Entry(mode, columns[id_column])
+    return Tree(entries, load)

@@ -1,0 +1,99 @@
+"""Which untracked paths are outside the tree. The rules are a snapshot: a new one hides nothing."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from raebyesd.workspace import git
+
+OUTER = "/"  # the key of git's global and per-repository excludes; the other keys are folders
+
+# What a run leaves behind. A scratch copy does without these.
+CACHES = GitIgnoreSpec.from_lines(
+    """
+    __pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .benchmarks/ htmlcov/ .DS_Store
+    .coverage .coverage.* coverage.xml coverage.json coverage.lcov lcov.info junit.xml
+    """.split()  # noqa: SIM905
+)
+# Installed things, and what the daemon and the clients write for themselves.
+_FOREIGN = GitIgnoreSpec.from_lines(
+    """
+    node_modules/ *.egg-info/ .eggs/ .tox/ .nox/ /.raebyes/runs.lock /.claude/*.lock
+    /.claude/settings.local.json
+    """.split()  # noqa: SIM905
+)
+# These steer a test run from wherever they lie, so no rule for the file itself hides them.
+_STEERING = frozenset({"conftest.py", "sitecustomize.py", "pytest.ini", ".pytest.ini", "pytest.toml"})
+
+
+def outer_rules(root: Path) -> str:
+    default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git/ignore"
+    configured = git.maybe(root, "config", "--path", "core.excludesFile")
+    return "\n".join(map(read_rules, [root / (configured or default), git.git_path(root, "info/exclude")]))
+
+
+def read_rules(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8-sig", errors="surrogateescape") if file.is_file() else ""
+    except OSError:
+        return ""  # as git does
+
+
+class Ignores:
+    def __init__(self, texts: dict[str, str]) -> None:
+        self.texts: dict[str, str] = {}
+        self._specs: dict[str, GitIgnoreSpec] = {}
+        self._answers: dict[str, bool] = {"": False}
+        for folder, text in texts.items():
+            self.add(folder, text)
+
+    def add(self, folder: str, text: str) -> None:
+        """The rules of one folder, named with its final slash; the root is the empty name."""
+        self.texts[folder] = text
+        self._specs[folder] = GitIgnoreSpec.from_lines(filter(_is_pattern, text.splitlines()))
+
+    def hides(self, path: str) -> bool:
+        """A folder's path ends with a slash."""
+        if path not in self._answers:
+            self._answers[path] = self.hides(parent(path)) or self._matches(path)
+        return self._answers[path]
+
+    def _matches(self, path: str) -> bool:
+        folder = parent(path)
+        if path[len(folder) :] in _STEERING:
+            return False
+        if CACHES.match_file(path) or _FOREIGN.match_file(path):
+            return True
+        while True:
+            if folder in self._specs:
+                verdict = self._specs[folder].check_file(path[len(folder) :]).include
+                if verdict is not None:
+                    return verdict
+            if not folder:
+                return OUTER in self._specs and self._specs[OUTER].match_file(path)
+            folder = parent(folder)
+
+
+def parent(path: str) -> str:
+    return path[: path.rfind("/", 0, -1) + 1]
+
+
+def folders_above(paths: Iterable[str]) -> set[str]:
+    folders: set[str] = set()
+    for folder in paths:
+        while (folder := parent(folder)) and folder not in folders:
+            folders.add(folder)
+    return folders
+
+
+def _is_pattern(line: str) -> bool:
+    """Git passes over a malformed line, where pathspec raises."""
+    with suppress(ValueError):
+        GitIgnoreSpec.from_lines([line])
+        return True
+    return False

@@ -1,0 +1,123 @@
+"""A workspace's store, outside the workspace: file contents by digest, trees, and the daemon's state."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+import sqlite3
+import threading
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import platformdirs
+
+from raebyes.link import RaebyesError, workspace_key
+from raebyesd.trees import Tree, digest_of
+from raebyesd.workspace.git import git_path
+
+VERSION = 1
+LARGE = 8 << 20  # a file past this size is copied, never held in memory
+
+
+def locate(root: Path) -> tuple[Path, bool]:
+    """The store's folder, and whether this repository has had one before.
+
+    A note in the git folder pins it. Otherwise a daemon started under another HOME would take the
+    tree as it stands for a new baseline.
+    """
+    key = workspace_key(str(root))
+    note = git_path(root, "raebyes-store")
+    if note.is_file() and (pinned := Path(os.fsdecode(note.read_bytes()))).name == key:
+        return pinned, True
+    folder = platformdirs.user_state_path("raebyes") / key
+    return folder, False
+
+
+def pin(root: Path, folder: Path) -> None:
+    git_path(root, "raebyes-store").write_bytes(os.fsencode(folder))
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._large = folder / "large"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._large.mkdir(exist_ok=True)
+        self._lock = threading.Lock()
+        self._db = sqlite3.connect(folder / "store.sqlite", check_same_thread=False)
+        try:
+            (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        except sqlite3.DatabaseError as error:
+            raise RaebyesError(f"The store in {folder} is damaged ({error}). Move it away.") from error
+        if version > VERSION:
+            raise RaebyesError(f"The store in {folder} was written by a newer RAEBYES. Upgrade this one.")
+        self._db.executescript(f"""
+            PRAGMA journal_mode = WAL;
+            PRAGMA synchronous = NORMAL;
+            CREATE TABLE IF NOT EXISTS blobs (digest TEXT PRIMARY KEY, content BLOB NOT NULL);
+            CREATE TABLE IF NOT EXISTS records (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+            PRAGMA user_version = {VERSION};
+        """)
+
+    def add(self, content: bytes) -> str:
+        """Keep these bytes. They are durable from the next `write`, which is what may refer to them."""
+        digest = digest_of(content)
+        with self._lock:
+            if not self._db.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone():
+                self._db.execute("INSERT INTO blobs VALUES (?, ?)", (digest, zlib.compress(content, 1)))
+        return digest
+
+    def add_file(self, path: str, size: int) -> str:
+        if size <= LARGE:
+            with open(path, "rb") as file:
+                return self.add(file.read())
+        with open(path, "rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        if (self._large / digest).exists():
+            return digest
+        # The copy is hashed again: the file may have changed meanwhile.
+        copy = shutil.copyfile(path, self._large / f"{threading.get_ident()}.part")
+        with copy.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        copy.replace(self._large / digest)
+        return digest
+
+    def load(self, digest: str) -> bytes:
+        with self._lock:
+            row = self._db.execute("SELECT content FROM blobs WHERE digest = ?", (digest,)).fetchone()
+        return zlib.decompress(row[0]) if row else (self._large / digest).read_bytes()
+
+    def export(self, digest: str, target: Path) -> None:
+        if (self._large / digest).exists():
+            shutil.copyfile(self._large / digest, target)
+        else:
+            target.write_bytes(self.load(digest))
+
+    def add_tree(self, tree: Tree) -> str:
+        """Keep the listing of a tree whose files are already here."""
+        return self.add(tree.listing())
+
+    def tree(self, tree_hash: str) -> Tree:
+        return Tree.from_listing(self.load(tree_hash), self.load)
+
+    def read(self, name: str) -> str | None:
+        with self._lock:
+            row = self._db.execute("SELECT value FROM records WHERE name = ?", (name,)).fetchone()
+        return row[0] if row else None
+
+    def write(self, name: str, value: str) -> None:
+        with self._lock, self._db:
+            self._db.execute("INSERT OR REPLACE INTO records VALUES (?, ?)", (name, value))
+
+    def keep_only(self, tree_hashes: Iterable[str]) -> None:
+        """Drop every content that these trees do not hold. Only safe before any other tree is made."""
+        wanted = set(tree_hashes)
+        wanted |= {entry.digest for each in wanted for entry in self.tree(each).entries.values()}
+        with self._lock, self._db:
+            unwanted = [row for row in self._db.execute("SELECT digest FROM blobs") if row[0] not in wanted]
+            self._db.executemany("DELETE FROM blobs WHERE digest = ?", unwanted)
+        for file in self._large.iterdir():
+            if file.name not in wanted:
+                file.unlink()

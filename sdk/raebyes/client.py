@@ -1,0 +1,74 @@
+"""Requests to a workspace's daemon."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from raebyes.link import Link, RaebyesError, find_workspace
+from raebyes.wire import Execution, Report, Status
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+class Client:
+    """Talks to the daemon of the git worktree that holds `folder`.
+
+    Every method raises `DaemonUnavailable` when none is running, and `RaebyesError` when it refuses.
+    """
+
+    def __init__(
+        self, folder: str | os.PathLike[str] = ".", *, on_progress: Callable[[str], None] = _ignore
+    ) -> None:
+        self._folder = os.path.realpath(folder)
+        self._on_progress = on_progress
+        root = find_workspace(self._folder)
+        if root is None:
+            raise RaebyesError(f"{self._folder} is not in a git repository. Run `git init` there first.")
+        self.root: str = root
+
+    def status(self) -> Status:
+        return Status.from_json(self.request("status"))
+
+    def verify_turn(self, *, run: bool = False) -> Report:
+        """The verdict on the turn so far. With `run`, checks that lack a receipt are run first."""
+        return Report.from_json(self.request("verify-turn", run=run))
+
+    def concede(self, reason: str) -> None:
+        """Let the turn end as `unverified`, and have the person shown the reason."""
+        self.request("concede", reason=reason)
+
+    def run_check(self, argv: Sequence[str], on_output: Callable[[bytes], None] = _ignore) -> Execution | None:
+        """Have the daemon run a check. None, with nothing run, where `argv` is not one."""
+        cwd = os.path.relpath(self._folder, self.root)
+        result = self._exchange("exec", {"argv": list(argv), "cwd": cwd}, on_output)
+        return result and Execution.from_json(result)  # type: ignore[no-any-return]
+
+    def request(self, operation: str, **arguments: object) -> Any:
+        """Any operation of the protocol, with its JSON result. Internal."""
+        return self._exchange(operation, arguments, None)
+
+    def _exchange(self, operation: str, arguments: object, on_output: Callable[[bytes], None] | None) -> Any:
+        with Link(self.root, operation, json.dumps(arguments).encode()) as link:
+            try:
+                return self._result(link, on_output or _ignore)
+            except KeyboardInterrupt:
+                if on_output is None:
+                    raise
+                link.interrupt()
+                self._result(link, on_output)
+                raise
+
+    def _result(self, link: Link, on_output: Callable[[bytes], None]) -> Any:
+        while True:
+            kind, body = link.receive()
+            if kind == "result":
+                return json.loads(body)
+            if kind == "output":
+                on_output(body)
+            elif kind == "progress":
+                self._on_progress(body.decode(errors="replace"))
