@@ -1,0 +1,62 @@
+"""The variables that a check runs with."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+from raebyesd.checks.interpreters import project_venv, venv_of
+from raebyesd.checks.makefile import is_make
+from raebyesd.checks.model import Invocation
+from raebyesd.checks.probe import ARMED
+
+# These find a project's environment by the project's path, which a scratch copy does not share.
+_LOOKUPS = {"poetry": ("poetry.lock", ("env", "info", "--path")), "pipenv": ("Pipfile", ("--venv",))}
+
+
+def environment(invocation: Invocation, root: Path, workspace: Path | None) -> dict[str, str]:
+    env = {**os.environ, **invocation.check.env, "PWD": os.path.normpath(root / invocation.cwd)}
+    # Bytecode kept elsewhere would escape the purge before a run.
+    env.pop("PYTHONPYCACHEPREFIX", None)
+    env.pop(ARMED, None)
+    if "PYTHONPATH" in invocation.check.env:
+        entries = invocation.check.env["PYTHONPATH"].split(os.pathsep)
+        env["PYTHONPATH"] = os.pathsep.join(os.path.normpath(root / entry) for entry in entries)
+    command = shlex.split(invocation.check.command)
+    venv = project_venv(root) if is_make(command) else venv_of(command[0], root)
+    if venv:
+        _activate(env, root / venv)
+    if workspace:
+        _share_dependencies(env, invocation.argv, workspace)
+    return env
+
+
+def _activate(env: dict[str, str], venv: Path) -> None:
+    """Tests that call the project's commands by name expect to find them."""
+    env["VIRTUAL_ENV"] = str(venv.resolve())
+    env["PATH"] = f"{venv.resolve() / 'bin'}{os.pathsep}{env.get('PATH', os.defpath)}"
+
+
+def _share_dependencies(env: dict[str, str], argv: tuple[str, ...], workspace: Path) -> None:
+    # Without an environment in the workspace, uv makes one in the copy, which harms nothing.
+    if (workspace / env.get("UV_PROJECT_ENVIRONMENT", ".venv")).exists():
+        env["UV_NO_SYNC"] = "1"
+    for tool, (marker, question) in _LOOKUPS.items():
+        named = next((word for word in argv if os.path.basename(word) == tool), None)
+        if named or (is_make(argv) and (workspace / marker).exists()):
+            venv = _ask([named or tool, *question], workspace, env)
+            if venv:
+                _activate(env, venv)
+
+
+def _ask(argv: list[str], workspace: Path, env: dict[str, str]) -> Path | None:
+    try:
+        answer = subprocess.run(
+            argv, cwd=workspace, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=60
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None  # the run itself then fails, and shows why
+    venv = Path(os.fsdecode(answer.stdout).strip())
+    return venv if answer.returncode == 0 and venv.is_absolute() and venv.is_dir() else None
