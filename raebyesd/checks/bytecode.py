@@ -7,6 +7,7 @@ Here one survives only if a check's own run wrote it, and neither it nor its sou
 from __future__ import annotations
 
 import os
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -91,6 +92,18 @@ class Bytecode:
             return source.digest, digest_of(file.read_bytes())
         except OSError:
             return None
+
+
+def forget_bytecode(copy: Path) -> None:
+    """A scratch copy has no cache worth keeping, but a tree can hold a committed `.pyc`."""
+    for folder, folders, _ in os.walk(copy):
+        if _CACHE in folders:
+            folders.remove(_CACHE)
+            cache = Path(folder, _CACHE)
+            if cache.is_symlink():
+                cache.unlink()
+            else:
+                shutil.rmtree(cache, ignore_errors=True)
 
 
 def _folders(tree: Tree) -> set[str]:

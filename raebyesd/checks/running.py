@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from raebyesd.checks import probe
+from raebyesd.checks.bytecode import forget_bytecode
 from raebyesd.checks.environment import environment
 from raebyesd.checks.makefile import is_make, makefile_in
 from raebyesd.checks.model import Invocation, Run, Selection
@@ -33,6 +34,8 @@ def run(
 ) -> Run:
     """With `workspace`, `root` is a scratch copy of it. With `selection`, go by outcomes, not exit code."""
     root, workspace = root.resolve(), workspace and workspace.resolve()
+    if workspace:
+        forget_bytecode(root)
     argv, cwd, env = invocation.argv, root / invocation.cwd, environment(invocation, root, workspace)
     with tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary).resolve()
@@ -62,7 +65,7 @@ def run(
 
 def _lay_out(folder: Path, root: Path, workspace: Path, selection: Selection | None) -> None:
     (folder / "_raebyes_probe").symlink_to(_HERE / "probe")
-    shutil.copyfile(_HERE / "probe/sitecustomize.py", folder / "sitecustomize.py")
+    (folder / "sitecustomize.py").symlink_to(_HERE / "probe/sitecustomize.py")
     (folder / probe.ROOTS).write_bytes(os.fsencode(f"{root}{probe.SEPARATOR}{workspace}"))
     (folder / probe.REPORT).touch()
     if selection:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     Wrapper = Generator[None, Any, None]
 
 _NO_TESTS = 5
+_DOCTEST_ERRORS = ("DocTestFailure", "UnexpectedException", "MultipleDoctestFailures")
 
 
 def attach(project: Project, module: ModuleType) -> None:
@@ -133,14 +135,13 @@ class _Plugin:
 
     def _note(self, item: Any, result: Any) -> None:
         """Seen from inside the other hooks, before any of them can swallow it."""
-        error = _exception(result)
+        error = _exception(result) or next((each.value for each in _waiting(item)), None)
         if error is not None:
             self._raised[item] = failure(error)
 
     @_hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Wrapper:
-        # A TestCase's exception waits on the item until pytest's own hook moves it to the call.
-        raised = call.excinfo or next(iter(getattr(item, "_excinfo", None) or ()), None)
+        raised = call.excinfo or next(iter(_waiting(item)), None)
         result = yield
         if item not in self._ids or _exception(result) is not None:
             return
@@ -170,6 +171,9 @@ class _Plugin:
 def _phase(report: Any, raised: Outcome | None) -> Outcome:
     if report.skipped or (hasattr(report, "wasxfail") and not report.failed and raised is None):
         return _skip(report)
+    if raised is not None and report.failed and raised.error in _DOCTEST_ERRORS:
+        # The exception names only the doctest. The report lists its source, then says what went wrong.
+        return raised._replace(message=re.sub(r"(?m)^\d{3,} .*\n", "", str(report.longrepr)))
     if raised is not None:
         return raised
     return PASSED if report.passed else _failure_in(report)
@@ -184,6 +188,11 @@ def _skip(report: Any) -> Outcome:
 
 def _failure_in(report: Any) -> Outcome:
     return Outcome("failed", "Failed", str(report.longrepr))
+
+
+def _waiting(item: Any) -> list[Any]:
+    """A TestCase's exceptions stay on the item until pytest's own hook moves them to the call."""
+    return getattr(item, "_excinfo", None) or []
 
 
 def _exception(result: Any) -> BaseException | None:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 def install(project: Project) -> None:
     redirect = _Redirect(project)
     sys.path[:] = [redirect.moved(entry) if entry.startswith("/") else entry for entry in sys.path]
+    sys.path.extend(path for path in map(redirect.moved, _dropped(project)) if os.path.isdir(path))
     for name, module in list(sys.modules.items()):
         # These finders look for the file before they answer, and the workspace may no longer have it.
         if name.startswith("__editable__"):
@@ -29,6 +30,18 @@ def install(project: Project) -> None:
         elif isinstance(vars(module).get("__path__") if hasattr(module, "__dict__") else None, list):
             module.__path__[:] = map(redirect.moved, module.__path__)
     sys.meta_path.insert(0, redirect)
+
+
+def _dropped(project: Project) -> list[str]:
+    """Folders that a `.pth` file names, and that Python passed over because the workspace lacks them."""
+    lines: list[str] = []
+    for folder in sys.path:
+        names = os.listdir(folder) if folder.endswith("site-packages") and os.path.isdir(folder) else []
+        for path in (f"{folder}/{name}" for name in sorted(names) if name.endswith(".pth")):
+            if os.path.isfile(path) and os.access(path, os.R_OK):
+                with open(path, "rb") as file:
+                    lines += os.fsdecode(file.read()).splitlines()
+    return [line for line in lines if below(line, project.workspace) and not os.path.exists(line)]
 
 
 class _Redirect:

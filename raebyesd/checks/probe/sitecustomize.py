@@ -1,4 +1,4 @@
-"""Copied into a folder on PYTHONPATH. A Python of any age may load it, so its syntax is the oldest."""
+"""Linked into a folder on PYTHONPATH. A Python of any age may load it, so its syntax is the oldest."""
 
 import os
 import sys
@@ -7,7 +7,7 @@ import sys
 def _start():  # type: () -> None
     folder = os.path.dirname(os.path.abspath(__file__))
     if sys.version_info[:2] >= (3, 8):  # noqa: UP036
-        __import__("_raebyes_probe.startup").startup.install(folder)
+        __import__("_raebyes_probe.unseen").unseen.start(folder)
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != folder]
     ours = sys.modules.pop("sitecustomize")
     try:

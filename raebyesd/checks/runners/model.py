@@ -12,6 +12,8 @@ from raebyesd.checks.interpreters import VENVS
 
 Extent = Literal["whole", "narrowed", "unknown"]
 
+_FOREIGN = frozenset({"..", ".git", "site-packages", "node_modules", "__pycache__"})
+
 
 class Runner(Protocol):
     # Names of its own programs. `python -m <its name>` starts it too.
@@ -66,10 +68,5 @@ def spelled(options: Sequence[tuple[str, ...]]) -> list[str]:
 def project_path(path: str, cwd: str, root: Path) -> str | None:
     """The path from the root, if it is in the project and not among what is merely installed there."""
     inner = os.path.relpath(os.path.realpath(root / cwd / path), os.path.realpath(root))
-    parts = Path(inner).parts
-    foreign = {"..", ".git", "site-packages", "node_modules", "__pycache__"}
-    return (
-        None
-        if foreign.intersection(parts) or inner.startswith(("-", "@")) or inner.partition("/")[0] in VENVS
-        else inner
-    )
+    parts = inner.split("/")
+    return None if _FOREIGN.intersection(parts) or parts[0] in VENVS or inner[0] in "-@" else inner

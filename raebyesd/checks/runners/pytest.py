@@ -31,14 +31,11 @@ _SETTINGS = _names("""
 """)
 _NARROWING_FLAGS = _names("--lf --last-failed --sw --stepwise --sw-skip --stepwise-skip")
 _FILTERS = _names("-k -m --deselect --ignore --ignore-glob")
-_VALUED = (
-    _SETTINGS
-    | _FILTERS
-    | _names("""
+_REFUSED = _names("""
     -p -c -o -W --config-file --override-ini --rootdir --confcutdir --basetemp --import-mode --junitxml
     --junit-xml --cov-config --doctest-glob --log-file
 """)
-)
+_VALUED = _SETTINGS | _FILTERS | _REFUSED
 
 _CONFIGS = {
     **dict.fromkeys(("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "conftest.py"), ""),
