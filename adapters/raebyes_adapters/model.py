@@ -59,6 +59,9 @@ class Adapter(Protocol):
     def disarms(self, path: str, before: bytes | None, after: bytes | None) -> bool:
         """Whether this change to one of `SETTINGS` removes, narrows or switches off our hooks."""
 
+    def shell_setup(self, root: str) -> str:
+        """Lines for the agent's shell to load before each command. Empty if the client has no such way."""
+
     def parse(self, payload: bytes) -> Event:
         """Raises ValueError on anything but a hook's payload."""
 

@@ -8,7 +8,10 @@ from __future__ import annotations
 import os.path
 import re
 import shlex
+from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -30,77 +33,102 @@ _WRAPPERS = {
 _RUNNERS = {"conda", "hatch", "pdm", "pipenv", "pipx", "poetry", "uv"}
 _PYTHON = re.compile(r"python[\d.]*")
 _ASSIGNMENT = re.compile(r"\w+=")
-_MAX_NESTING = 8
+# Each option of a wrapper forks the reading, so a long line of them needs a bound.
+_MOST_READINGS = 256
+
+Argv = Sequence[str]
+
+
+class _Command(NamedTuple):
+    argv: Argv
+    stdin: str
 
 
 def persons_command(line: str) -> str | None:
     """The subcommand of ours that only the person may use, if this line would run one."""
-    return next(_in_line(line, _MAX_NESTING), None)
+    for command in _commands(line):
+        for argv in islice(_readings(command), _MOST_READINGS):
+            if (name := _subcommand(argv)) in _PERSONS and "--help" not in argv:
+                return name
+    return None
 
 
-def _in_line(line: str, depth: int) -> Iterator[str]:
-    if depth == 0:
-        return
-    for command in _commands(Parser(_BASH).parse(line.encode(errors="replace")).root_node):
-        argv = _argv(command)
-        yield from _in_argv(argv, depth)
-        if argv and os.path.basename(argv[0]) in _SHELLS and all(w.startswith("-") for w in argv[1:]):
-            yield from _in_line(_stdin(command), depth - 1)
+def _readings(command: _Command) -> Iterator[Argv]:
+    """A command, then each one that it may run in turn, the nearest first."""
+    pending = deque(_run_by(command))
+    while pending:
+        if argv := pending.popleft():
+            yield argv
+            pending += islice(_inner(argv), _MOST_READINGS)
 
 
-def _in_argv(argv: Sequence[str], depth: int) -> Iterator[str]:
-    if not argv or depth == 0:
-        return
+def _run_by(command: _Command) -> Iterator[Argv]:
+    yield (argv := command.argv)
+    if argv and os.path.basename(argv[0]) in _SHELLS and all(word.startswith("-") for word in argv[1:]):
+        yield from (each.argv for each in _commands(command.stdin))
+
+
+def _subcommand(argv: Argv) -> str:
+    if os.path.basename(argv[0]) not in _OURS:
+        return ""
+    return next((word for word in argv[1:] if not word.startswith("-")), "")
+
+
+def _inner(argv: Argv) -> Iterator[Argv]:
     program, rest = os.path.basename(argv[0]), argv[1:]
-    if program in _OURS:
-        yield from _in_ours(rest, depth)
+    if _subcommand(argv) == "exec":
+        yield from _wrapped(_after("exec", rest), 0)
     elif program == "eval":
-        yield from _in_line(" ".join(rest), depth - 1)
+        yield from _in_line(" ".join(rest))
     elif program in _LINE_TAKERS and (line := _after(r"-[a-zA-Z]*c|--command", rest)):
-        yield from _in_line(line[0], depth - 1)
+        yield from _in_line(line[0])
     elif _PYTHON.fullmatch(program):
-        yield from _in_argv(_after("-m", rest) or rest, depth - 1)
+        yield _after("-m", rest) or rest
     elif program in _RUNNERS:
-        yield from _in_wrapped(_after("run", rest), 0, depth)
+        yield from _wrapped(_after("run", rest), 0)
     elif program in _WRAPPERS and not (program == "command" and _after("-[vV]", rest)):
-        yield from _in_wrapped(rest, _WRAPPERS[program], depth)
+        yield from _wrapped(rest, _WRAPPERS[program])
 
 
-def _in_ours(arguments: Sequence[str], depth: int) -> Iterator[str]:
-    name = next((word for word in arguments if not word.startswith("-")), "")
-    if name == "exec":
-        yield from _in_wrapped(_after("exec", arguments), 0, depth)
-    elif name in _PERSONS and "--help" not in arguments:
-        yield name
+def _in_line(line: str) -> Iterator[Argv]:
+    for command in _commands(line):
+        yield from _run_by(command)
 
 
-def _in_wrapped(words: Sequence[str], operands: int, depth: int) -> Iterator[str]:
+def _wrapped(words: Argv, operands: int) -> Iterator[Argv]:
     """A word after an option may be that option's value or the command, so both readings are tried."""
     for index, word in enumerate(words):
         if word.startswith("-") or _ASSIGNMENT.match(word):
             continue
-        yield from _in_argv(words[index:], depth - 1)
+        yield words[index:]
         if index == 0 or not re.fullmatch(r"-\w|--[\w-]+", words[index - 1]):
             if operands == 0:
                 return
             operands -= 1
 
 
-def _after(pattern: str, words: Sequence[str]) -> Sequence[str]:
+def _after(pattern: str, words: Argv) -> Argv:
     return next((words[i + 1 :] for i, word in enumerate(words) if re.fullmatch(pattern, word)), ())
 
 
-def _commands(root: Node) -> Iterator[Node]:
-    pending = [root]
+def _commands(line: str) -> Iterator[_Command]:
+    root = Parser(_BASH).parse(line.encode(errors="replace")).root_node
+    # The grammar hangs the redirections of a list's last command on the whole list, so they are handed down.
+    pending: list[tuple[Node, list[Node]]] = [(root, [])]
     while pending:
-        node = pending.pop()
+        node, outer = pending.pop()
+        redirects = node.children_by_field_name("redirect") + outer
         if node.type == "command":
-            yield node
-        pending += reversed(node.children)
+            yield _Command(_argv(node, redirects), _stdin(redirects))
+        heir = node.children[-1] if node.type in ("list", "pipeline") else node.child_by_field_name("body")
+        pending += [(child, redirects if child == heir else []) for child in reversed(node.children)]
 
 
-def _argv(command: Node) -> list[str]:
+def _argv(command: Node, redirects: list[Node]) -> list[str]:
     words = command.children_by_field_name("name") + command.children_by_field_name("argument")
+    # The grammar gives a redirection every word that follows it, though only the first is its file.
+    for redirect in redirects:
+        words += redirect.children_by_field_name("destination")[1:]
     return [_unquoted(word) for word in words]
 
 
@@ -115,11 +143,8 @@ def _text(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
-def _stdin(command: Node) -> str:
+def _stdin(redirects: list[Node]) -> str:
     """The here-document or here-string that a command reads."""
-    redirects = command.children_by_field_name("redirect")
-    if command.parent is not None and command.parent.type == "redirected_statement":
-        redirects += command.parent.children_by_field_name("redirect")
     for redirect in redirects:
         if redirect.type == "herestring_redirect":
             return _unquoted(redirect.children[-1])

@@ -3,23 +3,41 @@
 from __future__ import annotations
 
 import codecs
+import re
 
-_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+_BOM = "\ufeff"
+_CURLY = {'"': "\u201c\u201d", "'": "\u2018\u2019"}
+_STRAIGHTEN = {ord(curly): straight for straight, pair in _CURLY.items() for curly in pair}
 
 
 def write(content: str, current: bytes | None) -> bytes | None:
-    return content.encode(errors="replace")
+    raw = _decoded(current)
+    if raw is None:
+        return current
+    mark = _BOM if raw.startswith(_BOM) and not content.startswith(_BOM) else ""
+    return (mark + content).encode(_encoding(current), errors="replace")
 
 
 def edit(old: str, new: str, replace_all: bool, current: bytes | None) -> bytes | None:
-    encoding = "utf-16-le" if (current or b"").startswith(codecs.BOM_UTF16_LE) else "utf-8"
-    raw = (current or b"").decode(encoding, errors="replace")
-    text = _replaced(raw.replace("\r\n", "\n"), old, new, replace_all)
-    if text is None:
+    raw = _decoded(current)
+    if raw is None or (text := _replaced(raw.replace("\r\n", "\n"), old, new, replace_all)) is None:
         return current
-    if _mostly_crlf(raw):
+    # The client keeps some of a file's mixed line endings. No rule can tell the difference.
+    if 2 * raw.count("\r\n") > raw.count("\n"):
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    return text.encode(encoding, errors="replace")
+    return text.encode(_encoding(current), errors="replace")
+
+
+def _encoding(current: bytes | None) -> str:
+    return "utf-16-le" if (current or b"").startswith(codecs.BOM_UTF16_LE) else "utf-8"
+
+
+def _decoded(current: bytes | None) -> str | None:
+    """None for a legacy encoding, which the client refuses to touch."""
+    try:
+        return (current or b"").decode(_encoding(current))
+    except UnicodeDecodeError:
+        return None
 
 
 def _replaced(text: str, old: str, new: str, replace_all: bool) -> str | None:
@@ -31,6 +49,8 @@ def _replaced(text: str, old: str, new: str, replace_all: bool) -> str | None:
     found = _find(text, old)
     if found is None or (text.count(found) > 1 and not replace_all):
         return None
+    if found != old:
+        new = _curled(new, like=found)
     if not new and not found.endswith("\n") and found + "\n" in text:
         found += "\n"
     return text.replace(found, new)
@@ -39,10 +59,13 @@ def _replaced(text: str, old: str, new: str, replace_all: bool) -> str | None:
 def _find(text: str, old: str) -> str | None:
     if old in text:
         return old
-    start = text.translate(_STRAIGHT_QUOTES).find(old.translate(_STRAIGHT_QUOTES))
+    start = text.translate(_STRAIGHTEN).find(old.translate(_STRAIGHTEN))
     return text[start : start + len(old)] if start >= 0 else None
 
 
-def _mostly_crlf(raw: str) -> bool:
-    head = raw[:4096]
-    return 2 * head.count("\r\n") > head.count("\n")
+def _curled(text: str, like: str) -> str:
+    for straight, pair in _CURLY.items():
+        if any(curly in like for curly in pair):
+            opening = rf"(?<![^\s(\[{{\u2013\u2014]){straight}"
+            text = re.sub(opening, pair[0], text).replace(straight, pair[1])
+    return text

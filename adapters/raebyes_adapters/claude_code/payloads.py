@@ -55,7 +55,7 @@ def _busy(data: dict[str, Any]) -> bool:
 
 
 def _before_tool(event: Event, tool: str, given: dict[str, Any]) -> Event:
-    if tool == "Bash":
+    if tool in ("Bash", "Monitor"):
         return replace(event, kind="shell", text=_field(given, "command", ""))
     if tool not in ("Edit", "Write") or not (path := _field(given, "file_path", "")):
         return event

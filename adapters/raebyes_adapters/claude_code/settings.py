@@ -19,7 +19,7 @@ _OURS = re.compile(r"\braebyes(ctl)?[\"']? +hook +claude-code\b")
 _EVENTS: dict[str, tuple[str, ...]] = {
     "SessionStart": (),
     "UserPromptSubmit": (),
-    "PreToolUse": ("Edit", "Write", "Bash"),
+    "PreToolUse": ("Edit", "Write", "Bash", "Monitor"),
     "ConfigChange": (),
     "Stop": (),
     "SessionEnd": (),
@@ -27,19 +27,27 @@ _EVENTS: dict[str, tuple[str, ...]] = {
 _EVERY = "*"
 _DEFAULT_TIMEOUT = 600
 
-# Settings pass these to every hook. They switch hooks off, cap holds, or pick another program or store.
+# Settings pass these to every hook. They can wrap it, cap its holds, or pick another program or store.
 _STEERING_ENV = re.compile(
     r"CLAUDE_CODE_(SIMPLE|SAFE_MODE|SHELL_PREFIX|STOP_HOOK_BLOCK_CAP)|PATH|HOME|XDG_STATE_HOME|RAEBYES_\w+"
 )
+
+# One value of the wrong type makes the client pass over the whole file. These are the keys in common use.
+_TYPES = {
+    "permissions": dict,
+    "hooks": dict,
+    "env": dict,
+    "sandbox": dict,
+    "model": str,
+    "disableAllHooks": bool,
+}
 
 Handler = dict[str, Any]
 
 
 def install(current: bytes | None) -> bytes:
-    settings = jsonfile.load(CONFIG, current)
+    settings = _load(CONFIG, current)
     hooks = settings.setdefault("hooks", {})
-    if not isinstance(hooks, dict):
-        raise ValueError(f'{CONFIG}: "hooks" is not an object')
     present = _handlers(settings)
     missing = {
         event: wanted
@@ -70,24 +78,30 @@ def disarms(path: str, before: bytes | None, after: bytes | None) -> bool:
     )
 
 
+def _load(path: str, data: bytes | None) -> dict[str, Any]:
+    settings = jsonfile.load(path, data)
+    for key, kind in _TYPES.items():
+        if key in settings and not isinstance(settings[key], kind):
+            raise ValueError(f'{path}: "{key}" has a value of the wrong type')
+    return settings
+
+
 def _as_loaded(path: str, data: bytes | None) -> dict[str, Any]:
     """The client passes over a file that it cannot read."""
     try:
-        return jsonfile.load(path, data)
+        return _load(path, data)
     except ValueError:
         return {}
 
 
 def _steering(settings: dict[str, Any]) -> set[tuple[str, str]]:
-    env = settings.get("env")
-    pairs = env.items() if isinstance(env, dict) else ()
+    pairs = settings.get("env", {}).items()
     return {(name, json.dumps(value)) for name, value in pairs if _STEERING_ENV.fullmatch(name)}
 
 
 def _handlers(settings: dict[str, Any]) -> dict[tuple[str, str], list[Handler]]:
     """Our handlers that fire, for each event and tool that we need."""
-    hooks = settings.get("hooks")
-    hooks = hooks if isinstance(hooks, dict) else {}
+    hooks = settings.get("hooks", {})
     return {
         (event, tool): [
             handler
