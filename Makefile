@@ -24,7 +24,7 @@ help:
 	@echo 'make tools  install the programs that some tests drive: uv, poetry, Claude Code'
 	@echo 'make clean  remove .venv and .tools'
 
-demo: .venv/package.stamp
+demo: .venv/demo.stamp
 	@.venv/bin/python demo/play.py
 
 test: .venv/dev.stamp
@@ -46,13 +46,13 @@ clean:
 	@test -n "$(PYTHON)" || { echo 'RAEBYES needs Python 3.11 or later: make PYTHON=/path/to/python' >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
-.venv/package.stamp: pyproject.toml | .venv/bin/pip
-	.venv/bin/python $(INSTALL) --editable .
+.venv/demo.stamp: pyproject.toml | .venv/bin/pip
+	.venv/bin/python $(INSTALL) --editable . pytest
 	@touch $@
 
 .venv/dev.stamp: pyproject.toml | .venv/bin/pip
 	.venv/bin/python $(INSTALL) --editable '.[dev]'
-	@touch $@ .venv/package.stamp
+	@touch $@ .venv/demo.stamp
 
 # Only the two commands are linked: this environment's `python` must not get onto the tests' PATH.
 $(MANAGERS): | .venv/bin/pip

@@ -55,6 +55,13 @@ class Session:
         ]
 
     @property
+    def holds(self) -> list[str]:
+        """What the agent was told each time that a stop hook sent it back."""
+        contents = [each["message"]["content"] for each in self.stream if each["type"] == "user"]
+        texts = [block.get("text", "") for each in contents if isinstance(each, list) for block in each]
+        return [text for text in texts if text.startswith("Stop hook feedback")]
+
+    @property
     def seen_by_person(self) -> str:
         return "\n".join(each["content"] for each in self.stream if each.get("subtype") == "informational")
 
