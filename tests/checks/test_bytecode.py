@@ -3,8 +3,8 @@ import py_compile
 from importlib.util import cache_from_source
 
 import pytest
-from checks.projects import PASSING, outcomes, play, write
 
+from checks.projects import PASSING, outcomes, play, write
 from raebyesd.checks.bytecode import Bytecode
 from raebyesd.trees import Tree
 

@@ -3,8 +3,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from checks.projects import LEAN, PASSING, make_venv, need, write
 
+from checks.projects import LEAN, PASSING, make_venv, need, write
 from raebyesd.checks.detect import detect
 from raebyesd.checks.matching import whole
 from raebyesd.checks.running import run

@@ -1,8 +1,8 @@
 import shlex
 
 import pytest
-from checks.projects import write
 
+from checks.projects import write
 from raebyesd.checks.matching import match
 from raebyesd.checks.model import Check
 

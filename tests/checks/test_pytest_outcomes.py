@@ -1,6 +1,6 @@
 import pytest
-from checks.projects import outcomes, play, write
 
+from checks.projects import outcomes, play, write
 from raebyesd.checks.model import Selection
 
 EVERY_KIND = {
@@ -122,6 +122,20 @@ def test_a_hook_cannot_turn_a_failure_into_a_pass(tmp_path, hook):
     }
     run = play(write(tmp_path, files), "pytest")
     assert outcomes(run) == {"test_plain": "failed", "test_fine": "passed", "test_case": "failed"}
+
+
+def test_a_failure_that_a_plugin_logs_counts(tmp_path):
+    hook = """
+        import pytest
+        @pytest.hookimpl(wrapper=True)
+        def pytest_runtest_protocol(item):
+            result = yield
+            report = pytest.TestReport(item.nodeid, item.location, {}, "failed", "it leaked", "call")
+            item.ihook.pytest_runtest_logreport(report=report)
+            return result
+    """
+    run = play(write(tmp_path, {"conftest.py": hook, "test_a.py": "def test_a(): pass"}), "pytest")
+    assert [(test.outcome, test.message) for test in run.tests.values()] == [("failed", "it leaked")]
 
 
 def test_the_last_attempt_of_a_retried_test_counts(tmp_path):

@@ -3,8 +3,8 @@ import threading
 
 import psutil
 import pytest
-from checks.projects import PASSING, PYTHON, check, make_venv, need, outcomes, play, write
 
+from checks.projects import PASSING, PYTHON, check, make_venv, need, outcomes, play, write
 from raebyesd.checks.matching import whole
 from raebyesd.checks.model import Selection
 from raebyesd.checks.reports import read_report

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from checks.projects import check, make_venv, need, outcomes, write
 
+from checks.projects import check, make_venv, need, outcomes, write
 from raebyesd.checks.matching import whole
 from raebyesd.checks.running import run
 
@@ -19,7 +19,8 @@ TESTS = """
             import app.part
             self.assertEqual((app.WHERE, app.part.WHERE), ("copy", "copy"))
         def test_child(self):
-            subprocess.run([sys.executable, "-c", "import app; assert app.WHERE == 'copy'"], cwd="/", check=True)
+            code = "import app; assert app.WHERE == 'copy'"
+            subprocess.run([sys.executable, "-c", code], cwd="/", check=True)
         def test_new_module_is_absent(self):
             with self.assertRaises(ImportError):
                 import app.new
@@ -111,6 +112,16 @@ def test_a_folder_of_links_into_the_source(workspace):
     for file in (workspace / "src/app").iterdir():
         (workspace / "build/app" / file.name).symlink_to(file)
     replay(workspace, links=(".venv", "build"))
+
+
+def test_a_script_of_the_environment_is_no_project_file(workspace):
+    install(workspace / ".venv", workspace)
+    write(workspace, {".venv/bin/reader": f"#!{sys.executable}\nopen('data.txt').close()"})
+    (workspace / ".venv/bin/reader").chmod(0o755)
+    copy = write(workspace.parent / "copy", {"data.txt": ""})
+    (copy / ".venv").symlink_to(workspace / ".venv")
+    result = run(whole(check("command", command=".venv/bin/reader")), copy, workspace=workspace)
+    assert result.reads == {"data.txt": {""}}
 
 
 def test_a_makefile_installs_nothing_from_a_copy(workspace):

@@ -1,6 +1,6 @@
 import pytest
-from checks.projects import PASSING, PYTHON, check, outcomes, play, write
 
+from checks.projects import PASSING, PYTHON, check, outcomes, play, write
 from raebyesd.checks.matching import whole
 from raebyesd.checks.model import Selection
 from raebyesd.checks.running import run

@@ -48,6 +48,7 @@ class _Plugin:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._ids: dict[Any, str] = {}
+        self._by_node: dict[str, str] = {}
         # For each running test: its reports so far, each with the exception that lay behind it.
         self._phases: dict[Any, list[tuple[Any, Outcome | None]]] = {}
         self._raised: dict[Any, Outcome] = {}
@@ -110,6 +111,7 @@ class _Plugin:
         name, bracket, parameters = item.name.partition("[")
         stem = "::".join([self._path(item), *classes, name])
         self._ids[item] = self._session.identify(stem, bracket + parameters)
+        self._by_node[item.nodeid] = self._ids[item]
         if isinstance(item, pytest.Function):
             function = getattr(item.cls, name, None) or item.obj
             return self._session.collect(self._ids[item], *self._session.origin(stem, function, item.cls))
@@ -149,6 +151,12 @@ class _Plugin:
         self._phases.setdefault(item, []).append((result.get_result(), raised and failure(raised.value)))
         if call.when == "teardown":
             self._session.outcome(self._ids[item], self._judge(item))
+
+    @_hook()
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        """A plugin may fail a test with a report of its own making."""
+        if report.failed and report.nodeid in self._by_node:
+            self._session.overrule(self._by_node[report.nodeid], _failure_in(report))
 
     def _judge(self, item: Any) -> Outcome:
         phases, raised = self._phases.pop(item), self._raised.pop(item, None)

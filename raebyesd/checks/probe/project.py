@@ -15,18 +15,23 @@ def below(path: str, folder: str) -> str | None:
     return path[len(folder) + 1 :] if path.startswith(folder + "/") else None
 
 
+def _environments(root: str, workspace: str) -> tuple[str, ...]:
+    """Python installations inside the project, by every name: a scratch copy reaches one through a link."""
+    script = os.path.abspath(getattr(sys, "argv", [""])[0])
+    prefixes = {sys.prefix, sys.base_prefix}
+    if os.path.isfile(f"{os.path.dirname(script)}/../pyvenv.cfg"):
+        prefixes.add(os.path.dirname(os.path.dirname(script)))
+    prefixes |= {os.path.realpath(prefix) for prefix in prefixes}
+    inner = {below(prefix, top) for prefix in prefixes for top in (root, workspace)} - {None, "."}
+    return tuple(f"{top}/{name}/" for name in inner for top in (root, workspace))
+
+
 class Project:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         with open(f"{folder}/{ROOTS}", "rb") as file:
             self.root, self.workspace = os.fsdecode(file.read()).split(SEPARATOR)
-        prefixes = {sys.prefix, sys.base_prefix}
-        prefixes |= {os.path.realpath(prefix) for prefix in prefixes}
-        self._environments = tuple(
-            prefix + "/"
-            for prefix in prefixes
-            if below(prefix, self.root) not in (None, ".") or below(prefix, self.workspace) not in (None, ".")
-        )
+        self._environments = _environments(self.root, self.workspace)
         # Tests replace these in `os`, and a fake file system replaces them in every module.
         self._open, self._write, self._close = os.open, os.write, os.close
         self._getcwd, self._normpath = os.getcwd, os.path.normpath

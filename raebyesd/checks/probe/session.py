@@ -120,6 +120,10 @@ class Session:
     def outcome(self, test: str, outcome: Outcome) -> None:
         self.project.send("outcome", self._key, test, *self._fields(outcome))
 
+    def overrule(self, test: str, outcome: Outcome) -> None:
+        """As from another session, so that it stands unless the test's own outcome is as bad."""
+        self.project.send("outcome", f"{self._key}+", test, *self._fields(outcome))
+
     def unloaded(self, path: str, outcome: Outcome) -> None:
         self.project.send("unloaded", path, *self._fields(outcome))
 

@@ -15,7 +15,7 @@ class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         code = self.get_code(module.__name__)
         assert code is not None
-        _imp._fix_co_filename(code, f"<{module.__name__}>")
+        _imp._fix_co_filename(code, f"<{module.__name__}>")  # type: ignore[attr-defined]
         del module.__file__
         exec(code, vars(module))
 
