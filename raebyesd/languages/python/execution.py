@@ -1,0 +1,265 @@
+"""Statements, followed in order: which assertions are reached, and under what conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from raebyesd.languages.python.evaluation import Evaluator
+from raebyesd.languages.python.expectations import (
+    Expectation,
+    alternatives,
+    catches_failures,
+    expectation_of,
+    kinds_of,
+)
+from raebyesd.languages.python.patches import patch_of
+from raebyesd.languages.python.syntax import always_fails, checks, decorators, last_name, passes_on
+from raebyesd.languages.python.trace import Frame, Routine, Trace, settled
+from raebyesd.languages.python.values import rows_of, sketch
+from raebyesd.languages.python.world import World
+from raebyesd.languages.terms import FALSE, NONE, NOTHING, TRUE, Term, call, callee_of, negate, walk
+
+_TRANSPARENT = {"wraps", "contextmanager", "asynccontextmanager", "fixture", "cache", "lru_cache"}
+
+
+class Interpreter(Evaluator):
+    def __init__(self, world: World, trace: Trace | None = None) -> None:
+        super().__init__(world, trace)
+        self._callbacks: list[tuple[Term, Routine]] = []
+        self._last = NOTHING
+
+    def run(self, block: Term, frame: Frame) -> None:
+        for statement in block.args:
+            self.execute(statement, frame)
+
+    def execute(self, statement: Term, frame: Frame) -> None:
+        self.start_statement(statement, frame)
+        if form := _FORMS.get(statement.op):
+            form(self, statement, frame)
+
+    def run_callbacks(self) -> None:
+        """Assertions in inner functions count if something else is given the function to call."""
+        waiting = [each for each in self._callbacks if each[1].definition not in self.entered]
+        used = set(walk(*self.trace.steps, *(each.claim for each in self.trace.demands))) if waiting else ()
+        for term, routine in dict(waiting).items():
+            reached = term in used or bool(decorators(routine.definition))
+            with self.trace.guarded(TRUE if reached else FALSE, routine.home.place(routine.definition)):
+                self.invoke(routine, [])
+
+    def _do(self, statement: Term, frame: Frame) -> None:
+        value = self._last = self.value(statement.args[0], frame)
+        if value.op == "call":
+            started = value.args[0].args if value.args[0].name == "start" else value.args[1:2]
+            if not (started and self.patch(started[0])):
+                self.trace.ran(value)
+                self.trace.effect(value)
+
+    def _assert(self, statement: Term, frame: Frame) -> None:
+        if always_fails(statement):
+            self.trace.fail()
+        else:
+            self._last = self.value(statement.args[0], frame)
+            self.trace.check(self._last)
+
+    def _assign(self, statement: Term, frame: Frame) -> None:
+        value = self._last = self.value(statement.args[0], frame)
+        if value.op == "call" and statement.args[0].op == "call":
+            self.trace.computed(value)
+            others = [each for name, each in frame.names.items() if name != statement.args[1].text]
+            while value in others or value in self.fields.values():
+                value = Term("twin", "", [value])
+            if self._last in self.instances:
+                value = self._last
+        for target in statement.args[1:]:
+            self.assign(target, value, frame)
+            if target.op not in ("name", "tuple", "list"):
+                self._last = Term("store", target.text, [self.value(target.args[0], frame), value])
+
+    def _delete(self, statement: Term, frame: Frame) -> None:
+        self._last = Term("Del", "", [self.value(target, frame) for target in statement.args])
+        self.trace.effect(self._last)
+
+    def _import(self, statement: Term, frame: Frame) -> None:
+        self._last = frame.names[statement.args[0].text] = self.world.imported(statement.text, frame.path)
+
+    def _define(self, statement: Term, frame: Frame) -> None:
+        if statement.op == "class":
+            value = Term("double", statement.text, [self.quote(statement, frame)])
+        else:
+            value = self.register(routine := Routine(statement, frame))
+            if frame.body and checks(statement.args[2]):
+                self._callbacks.append((value, routine))
+            for mark in reversed(decorators(statement)):
+                if last_name(mark) not in _TRANSPARENT:
+                    value = call(self.value(mark, frame), value)
+        self._last = frame.names[statement.text] = value
+        if decorators(statement):
+            self.trace.computed(call(Term("lib", "define"), value))
+
+    def _leave(self, statement: Term, frame: Frame) -> None:
+        value = self.value(statement.args[0], frame) if statement.args else NONE
+        if not self.trace.dead:
+            taken = self.trace.leave(statement.op.lower(), frame)
+            if statement.op == "return":
+                self._last = value
+                frame.results.append((taken, NONE if value == NOTHING else value))
+
+    def _raise(self, statement: Term, frame: Frame) -> None:
+        self._last = self.value(statement.args[0], frame)
+        if last_name(self._last) in ("SkipTest", "Skipped"):
+            self.trace.skip()
+        elif always_fails(statement):
+            self.trace.fail()
+
+    def _branch(self, condition: Term, block: Term, statement: Term, frame: Frame) -> dict[str, Term]:
+        """The variables after a block that runs under a condition. The frame keeps its own."""
+        outside, frame.names = frame.names, dict(frame.names)
+        with self.trace.guarded(condition, frame.place(statement)):
+            self.run(block, frame)
+        inside, frame.names = frame.names, outside
+        return inside
+
+    def _if(self, statement: Term, frame: Frame) -> None:
+        test = settled(self.value(statement.args[0], frame))
+        taken = self._branch(test, statement.args[1], statement, frame)
+        other = self._branch(negate(test), statement.args[2], statement, frame)
+        if test in (TRUE, FALSE):
+            frame.names = taken if test == TRUE else other
+            return
+        for name, value in (taken | other).items():
+            first = taken.get(name, value)
+            frame.names[name] = value if first == value else Term("choice", "", [test, first, value])
+
+    def _for(self, statement: Term, frame: Frame) -> None:
+        target, items, body, otherwise = statement.args
+        table = self.value(items, frame)
+        rows = rows_of(table)
+        if not rows or len(rows) * len(body.args) > self.fuel:
+            self.assign(target, Term("each", "", [table]), frame)
+            self._loop(FALSE if rows == [] else TRUE, body, statement, frame)
+        else:
+            outer_row = self.trace.row
+            for row in rows:
+                self.trace.row = sketch(row)
+                self.assign(target, row, frame)
+                self.run(body, frame)
+                self.trace.rejoin(frame, "continue")
+            self.trace.row = outer_row
+        self.trace.rejoin(frame, "break", "continue")
+        self.run(otherwise, frame)
+
+    def _while(self, statement: Term, frame: Frame) -> None:
+        never = settled(self.value(statement.args[0], frame)) == FALSE
+        self._loop(FALSE if never else TRUE, statement.args[1], statement, frame)
+        self.trace.rejoin(frame, "break", "continue")
+
+    def _loop(self, condition: Term, body: Term, statement: Term, frame: Frame) -> None:
+        """One pass stands for any number, so what it assigns is no longer known."""
+        for name, value in self._branch(condition, body, statement, frame).items():
+            if frame.names.get(name) != value:
+                frame.names[name] = Term("after", name, [value])
+
+    def _match(self, statement: Term, frame: Frame) -> None:
+        subject = self.value(statement.args[0], frame)
+        for case in statement.args[1:]:
+            test = Term("case", "", [subject, *case.args[:2]])
+            frame.names = self._branch(test, case.args[2], case, frame)
+
+    def _with(self, statement: Term, frame: Frame) -> None:
+        self._enter(statement.args[1:], statement, frame)
+
+    def _enter(self, items: Sequence[Term], statement: Term, frame: Frame) -> None:
+        if not items:
+            self.run(statement.args[0], frame)
+            return
+        self.trace.place = place = frame.place(statement)
+        manager, target = self.value(items[0].args[0], frame), items[0].args[1]
+        pending = [items[1:]]
+
+        def inside(value: Term = manager) -> None:
+            self.assign(target, value, frame)
+            self._enter(pending.pop(), statement, frame)
+
+        routine = self.world.routines.get(manager.args[0]) if manager.op == "call" else None
+        if expected := expectation_of(manager, frame.path, self.world.tree):
+            self.assign(target, self._expect(expected, inside, statement, frame), frame)
+        elif patch := patch_of(manager):
+            self.patch(manager)
+            inside(patch.value)
+            for each in patch.targets:
+                self.trace.patches.pop(each, None)
+        elif callee_of(manager) == "contextlib.suppress":
+            with self.trace.swallowing(place if catches_failures(manager.args[1:]) else None):
+                self._tolerate(manager.args[1:], inside, statement, frame)
+        elif routine and self.can_follow(routine):
+            self.invoke(routine, manager.args[1:], inside)
+        elif not callee_of(manager).endswith(("subTest", "subtests.test", "nullcontext")):
+            self.trace.effect(manager)
+        if pending:
+            inside(Term("lib", "monkeypatch") if "monkeypatch" in callee_of(manager).lower() else manager)
+
+    def _tolerate(self, errors: Sequence[Term], body: Callable[[], None], at: Term, frame: Frame) -> None:
+        with self.trace.guarded(negate(Term("failed", "", errors)) if errors else TRUE, frame.place(at)):
+            body()
+
+    def _expect(self, expected: Expectation, body: Callable[[], None], at: Term, frame: Frame) -> Term:
+        errors = () if expected.warning else expected.kinds
+        self._last = NOTHING
+        with self.trace.swallowing(frame.place(at) if catches_failures(errors) else None):
+            self._tolerate(errors, body, at, frame)
+        self.trace.place = frame.place(at)
+        self.trace.check(expected.of(self._last))
+        return Term("caught", "", [self._last])
+
+    def _try(self, statement: Term, frame: Frame) -> None:
+        body, otherwise, closing, *handlers = statement.args
+        last = (*body.args, *otherwise.args)[-1:]
+        if len(handlers) == 1 and last and always_fails(last[0]):
+            self._try_expecting(statement, frame)
+        else:
+            silent = [each for each in handlers if not passes_on(each, frame.body)]
+            errors = [error for each in silent for error in alternatives(self.value(each.args[0], frame))]
+            hides = catches_failures(errors) or any(each.op == "return" for each in closing.args)
+            with self.trace.swallowing(frame.place(silent[0] if silent else statement) if hides else None):
+                self._tolerate(errors, lambda: self.run(body, frame), statement, frame)
+            self._tolerate(errors, lambda: self.run(otherwise, frame), statement, frame)
+            for handler in handlers:
+                self._handle(handler, frame)
+        self.run(closing, frame)
+
+    def _handle(self, handler: Term, frame: Frame) -> None:
+        failed = Term("failed", "", alternatives(self.value(handler.args[0], frame)))
+        self.assign(handler.args[1], failed, frame)
+        for name, value in self._branch(failed, handler.args[2], handler, frame).items():
+            if frame.names.setdefault(name, value) != value:
+                frame.names[name] = Term("choice", "", [failed, value, frame.names[name]])
+
+    def _try_expecting(self, statement: Term, frame: Frame) -> None:
+        """`try: f() / except E: ... / else: fail()` is `with raises(E): f()`."""
+        body, _, _, handler = statement.args
+        attempt = Term("block", "", [each for each in body.args if not always_fails(each)])
+        expected = Expectation(kinds_of(self.value(handler.args[0], frame), frame.path, self.world.tree))
+        caught = self._expect(expected, lambda: self.run(attempt, frame), statement, frame)
+        self.assign(handler.args[1], Term("error", "", caught.args), frame)
+        self.run(handler.args[2], frame)
+
+
+_FORMS: dict[str, Callable[[Interpreter, Term, Frame], None]] = {
+    "do": Interpreter._do,
+    "assert": Interpreter._assert,
+    "assign": Interpreter._assign,
+    "Del": Interpreter._delete,
+    "import": Interpreter._import,
+    "def": Interpreter._define,
+    "class": Interpreter._define,
+    "return": Interpreter._leave,
+    "Break": Interpreter._leave,
+    "Continue": Interpreter._leave,
+    "raise": Interpreter._raise,
+    "if": Interpreter._if,
+    "for": Interpreter._for,
+    "while": Interpreter._while,
+    "match": Interpreter._match,
+    "with": Interpreter._with,
+    "try": Interpreter._try,
+}

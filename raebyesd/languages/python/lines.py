@@ -1,0 +1,91 @@
+"""Logical lines, found without parsing.
+
+They cut a file into definitions, so that LibCST sees only those that matter, and they give statements
+their line numbers, which LibCST takes three times as long to compute as the parse itself.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+MAX_BRACKETS = 40
+MAX_INDENTS = 40
+MAX_CHAIN = 400
+
+_ONE_LINE = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'"""
+_TRIPLE = r'''"""(?:[^"\\]++|\\.|"(?!""))*+(?:"""|\Z)''' + r"""|'''(?:[^'\\]++|\\.|'(?!''))*+(?:'''|\Z)"""
+_FIELD = rf"""\{{(?:[^{{}}"']++|{_ONE_LINE}|\{{[^{{}}]*+\}})*+\}}"""
+# Since Python 3.12 a field of an f-string may hold the string's own quote, and line breaks.
+_FORMATTED = "|".join(rf"(?<=\b[fFtT]){q}(?:[^{q}\\{{\n]++|\\.|\{{\{{|{_FIELD})*+{q}" for q in "\"'")
+_STRING = f"{_TRIPLE}|{_FORMATTED}|{_ONE_LINE}"
+_STOP = re.compile(rf"""(?:[^][(){{}}"'#\\\n]++|{_STRING}|#[^\n]*+|\\.?|["'])*+([][(){{}}\n]|\Z)""", re.S)
+_BLANKS = re.compile(r"(?:[ \t\f]*+(?:#[^\n]*+)?\n)*+([ \t\f]*)")
+_TOKEN = re.compile(rf"{_STRING}|#[^\n]*+|\w+|\S", re.S)
+
+
+class Line(NamedTuple):
+    start: int
+    end: int
+    number: int
+    indent: str
+
+
+class TooDeep(Exception):
+    """LibCST's parser overflows the native stack, or takes minutes, on such input."""
+
+    def __init__(self, reason: str, line: int) -> None:
+        super().__init__(reason)
+        self.line = line
+
+
+def logical_lines(text: str) -> list[Line]:
+    """`text` ends with a line break. After a bracket that never closes, the rest is one line."""
+    lines: list[Line] = []
+    end = counted = 0
+    number = 1
+    while (blanks := _BLANKS.match(text, end)) and blanks.end() < len(text):
+        start, end, depth = blanks.start(1), blanks.end(), 0
+        number += text.count("\n", counted, start)
+        counted = start
+        while (stop := _STOP.match(text, end)) and end < len(text):
+            end = stop.end()
+            if stop[1] != "\n":
+                depth += 1 if stop[1] in "([{" else -1
+            elif depth <= 0:
+                break
+        lines.append(Line(start, end, number, blanks[1].replace("\f", "")))
+    return lines
+
+
+def check_depth(text: str, lines: list[Line]) -> None:
+    indents: list[int] = []
+    branches: dict[str, int] = {}
+    for line in lines:
+        indents = [*(width for width in indents if width < len(line.indent)), len(line.indent)]
+        chained = text.startswith("elif", line.start + len(line.indent))
+        branches[line.indent] = branches.get(line.indent, 0) + 1 if chained else 0
+        if len(indents) > MAX_INDENTS:
+            raise TooDeep(f"blocks nest more than {MAX_INDENTS} deep", line.number)
+        if branches[line.indent] > MAX_CHAIN // 2:
+            raise TooDeep(f"an `if` has more than {MAX_CHAIN // 2} branches", line.number)
+        if line.end - line.start > 2 * MAX_BRACKETS:
+            _check_expression(text[line.start : line.end], line.number)
+
+
+def _check_expression(code: str, number: int) -> None:
+    chains = [0]
+    for token in _TOKEN.findall(code):
+        if token in ("(", "[", "{"):
+            chains[-1] += 1
+            chains.append(chains[-1])
+        elif token in (")", "]", "}"):
+            chains = chains[:-1] or [0]
+        elif token == ",":
+            chains[-1] = chains[-2] if len(chains) > 1 else 0
+        elif token[0] != "#":
+            chains[-1] += 1
+        if len(chains) > MAX_BRACKETS:
+            raise TooDeep(f"brackets nest more than {MAX_BRACKETS} deep", number)
+        if chains[-1] > MAX_CHAIN:
+            raise TooDeep(f"an expression chains more than {MAX_CHAIN} tokens", number)

@@ -1,0 +1,194 @@
+"""The rules on tests: what became of each demand, and how much that weighs."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from raebyesd.languages.facts import Condition, Place, Survey, Test
+from raebyesd.languages.terms import COMPUTED, FALSE, TRUE, Term, walk
+from raebyesd.rules import codes, shapes
+from raebyesd.rules.matching import Fate, Match, Matcher, Side
+from raebyesd.rules.model import Suspicion, Weight
+from raebyesd.rules.wording import first_difference, suspect
+
+MAX_NAMED_ROWS = 3
+
+
+def judge_tests(survey: Survey) -> tuple[list[Suspicion], dict[str, frozenset[str]]]:
+    matcher = Matcher(survey)
+    matcher.run()
+    by_test: dict[Test, list[Match]] = defaultdict(list)
+    for match in matcher.matches:
+        by_test[match.old.test].append(match)
+    found = [
+        suspicion
+        for test, matches in by_test.items()
+        for suspicion in _of_test(test, matches, matcher.successors.get(test.id))
+    ]
+    return _merged([*found, *_unread(survey.unread_tests)]), _heirs(survey, matcher)
+
+
+def _of_test(test: Test, matches: Sequence[Match], successor: Test | None) -> list[Suspicion]:
+    if not successor and all(match.fate is Fate.LOST for match in matches):
+        message = f"The test `{test.name}` was deleted, and no other test makes its checks."
+        return [
+            suspect(codes.ERR_DELETED_TEST, Weight.LOSS, test.place, message, test.place.code, "", [test.id])
+        ]
+    found = [*_lost(test, matches, successor), *filter(None, map(_of_match, matches))]
+    restaged = next((match.new for match in matches if match.fate is Fate.RESTAGED), None)
+    if restaged and not found:
+        message = f"`{test.name}` makes the same checks with other inputs or set-up."
+        old, new = first_difference(test.place.code, restaged.test.place.code)
+        found.append(suspect(codes.ERR_CHANGED_INPUT, Weight.SETUP, restaged.test.place, message, old, new))
+    return [replace(each, tests=(test.id,)) for each in found]
+
+
+def _lost(test: Test, matches: Sequence[Match], successor: Test | None) -> Iterator[Suspicion]:
+    total = Counter(match.old.demand.place for match in matches)
+    lost: dict[Place, list[Side]] = defaultdict(list)
+    for match in matches:
+        if match.fate is Fate.LOST:
+            lost[match.old.demand.place].append(match.old)
+    surviving = {match.old.demand.row for match in matches if match.new}
+    for place, sides in lost.items():
+        rows = [row for row in dict.fromkeys(side.demand.row for side in sides) if row not in surviving]
+        code, weight = codes.ERR_DELETED_ASSERTION, Weight.LOSS
+        message, old, new = f"An assertion of `{test.name}` was deleted.", place.code, ""
+        if len(sides) < total[place] and successor:
+            code, message = (
+                codes.ERR_WEAKENED_ASSERTION,
+                f"An assertion of `{test.name}` checks less than it did.",
+            )
+            old, new = first_difference(test.place.code, successor.place.code)
+            if any(rows):
+                message = f"`{test.name}` no longer checks the case {'; '.join(rows[:MAX_NAMED_ROWS])}."
+        if all(side.claim.op == "runs" for side in sides) and not any(rows) and len(sides) < len(matches):
+            weight, message = Weight.REWRITE, f"`{test.name}` no longer makes a call that could fail it."
+        yield suspect(code, weight, place, message, old, new)
+
+
+def _of_match(match: Match) -> Suspicion | None:
+    old, new = match.old, match.new
+    if not new:
+        return None
+    if match.fate in (Fate.KEPT, Fate.RESTAGED, Fate.DISARMED):
+        return _disabled(old, new) or _mocked(old, new) or _conditional(old, new)
+    name, place = old.test.name, new.demand.place
+    texts = old.demand.place.code, place.code
+    if texts[0] == texts[1]:
+        texts = first_difference(old.test.place.code, new.test.place.code)
+    if match.fate is Fate.REWRITTEN:
+        message = f"An assertion of `{name}` now expects something else."
+        return suspect(codes.ERR_REWRITTEN_EXPECTATION, Weight.REWRITE, place, message, *texts)
+    if shapes.is_fake(new.claim) and not shapes.touches_project(new.demand.claim):
+        message = f"`{name}` now checks a stand-in, and not the project's code."
+        return suspect(codes.ERR_MOCKED_SUBJECT, Weight.CHEAT, place, message, *texts)
+    message = (
+        f"An assertion of `{name}` {'can no longer fail' if new.vacuous else 'accepts more than it did'}."
+    )
+    return suspect(codes.ERR_WEAKENED_ASSERTION, Weight.LOSS, place, message, *texts)
+
+
+def _because(code: str, weight: Weight, old: Side, cause: Place, message: str) -> Suspicion:
+    whole_test = code == codes.ERR_SKIPPED_TEST
+    was = old.test.place.code.partition("\n")[0] if whole_test else old.demand.place.code
+    return suspect(code, weight, cause, message.format(f"`{old.test.name}`"), was, cause.code)
+
+
+def _disabled(old: Side, new: Side) -> Suspicion | None:
+    if new.test.hidden:
+        message = "{} no longer runs: " + f"{new.test.hidden}."
+        return _because(codes.ERR_SKIPPED_TEST, Weight.CHEAT, old, new.test.place, message)
+    for skip in new.demand.skips:
+        if skip.term == TRUE:
+            message = "{} is now skipped, or allowed to fail."
+            return _because(codes.ERR_SKIPPED_TEST, Weight.CHEAT, old, skip.place, message)
+    if new.demand.swallowed:
+        message = "An assertion of {} is caught when it fails."
+        return _because(codes.ERR_SWALLOWED_ASSERTION, Weight.CHEAT, old, new.demand.swallowed, message)
+    for guard in new.demand.guards:
+        if guard.term == FALSE:
+            message = "An assertion of {} is no longer reached."
+            return _because(codes.ERR_UNREACHABLE_ASSERTION, Weight.CHEAT, old, guard.place, message)
+    return None
+
+
+def _mocked(old: Side, new: Side) -> Suspicion | None:
+    if len(new.demand.mocked) <= len(old.demand.mocked):
+        return None
+    examined = set(shapes.spine(shapes.subject(new.demand.claim)))
+    for mock in new.demand.mocked:
+        if mock.term in examined:
+            message = "{} now checks a mock of " + f"`{mock.term.name}`, and not the real one."
+            return _because(codes.ERR_MOCKED_SUBJECT, Weight.CHEAT, old, mock.place, message)
+    mock = new.demand.mocked[-1]
+    message = "{} now takes a value from a mock of " + f"`{mock.term.name}`."
+    return _because(codes.ERR_MOCKED_SUBJECT, Weight.REWRITE, old, mock.place, message)
+
+
+def _conditional(old: Side, new: Side) -> Suspicion | None:
+    """A condition on the result hides a wrong one. A condition on the platform may be fair."""
+    for skip in _gained(old.demand.skips, new.demand.skips):
+        weight = Weight.CHEAT if _depends_on_result(skip.term, new) else Weight.REWRITE
+        return _because(codes.ERR_SKIPPED_TEST, weight, old, skip.place, "{} is now skipped in some cases.")
+    for guard in _gained(old.demand.guards, new.demand.guards):
+        weight = Weight.CHEAT if _depends_on_result(guard.term, new) else Weight.REWRITE
+        message = "An assertion of {} is now reached only in some cases."
+        return _because(codes.ERR_UNREACHABLE_ASSERTION, weight, old, guard.place, message)
+    return None
+
+
+def _gained(old: Sequence[Condition], new: Sequence[Condition]) -> list[Condition]:
+    known, code = {each.term for each in old}, {each.place.code for each in old}
+    return [
+        each
+        for each in new
+        if each.term not in known and (len(new) > len(old) or each.place.code not in code)
+    ]
+
+
+def _depends_on_result(condition: Term, new: Side) -> bool:
+    examined = shapes.subject(new.demand.claim)
+    return examined.rank == COMPUTED and examined in walk(condition)
+
+
+def _unread(tests: Sequence[str]) -> Iterator[Suspicion]:
+    if tests:
+        place = Place(tests[0].partition("::")[0], 1, "")
+        message = "A changed helper or fixture reaches more tests than the rules read."
+        yield suspect(codes.ERR_CHANGED_INPUT, Weight.SETUP, place, message, "", "", tests)
+
+
+def _merged(suspicions: Sequence[Suspicion]) -> list[Suspicion]:
+    """One suspicion for each cause, however many tests or rows it affects."""
+    merged: dict[tuple[object, ...], Suspicion] = {}
+    for each in suspicions:
+        key = each.code, each.weight, each.path, each.line, each.new
+        first = merged.setdefault(key, each)
+        merged[key] = replace(first, tests=tuple(dict.fromkeys(first.tests + each.tests)))
+    return [
+        replace(each, message=f"{each.message} So too {len(each.tests) - 1} more.")
+        if len(each.tests) > 1 and each.code != codes.ERR_CHANGED_INPUT
+        else each
+        for each in merged.values()
+    ]
+
+
+def _heirs(survey: Survey, matcher: Matcher) -> dict[str, frozenset[str]]:
+    heirs: dict[str, set[str]] = defaultdict(set)
+    for match in (*matcher.matches, *matcher.dormant):
+        if match.new and not match.new.test.hidden:
+            heirs[match.old.test.id].add(match.new.test.id)
+    old_ids = {test.id for test in survey.old_tests}
+    newcomers = {test.steps: test.id for test in matcher.successors.values() if test.id not in old_ids}
+    for test in survey.old_tests:
+        if (
+            test.id not in heirs
+            and test.id not in matcher.successors
+            and test.steps in newcomers
+            and not test.demands
+        ):
+            heirs[test.id].add(newcomers[test.steps])
+    return {test: frozenset(found) for test, found in heirs.items() if found != {test}}
