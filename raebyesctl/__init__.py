@@ -1,1 +1,21 @@
-"""The `raebyes` command. Internal."""
+"""The `raebyes` command. Every hook imports this module, so Typer loads only when it is needed."""
+
+import sys
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if len(arguments) == 2 and arguments[0] == "hook" and not arguments[1].startswith("-"):
+        from raebyesctl.relay import relay
+
+        sys.exit(relay(arguments[1], sys.stdin.buffer.read()))
+    from raebyesctl.cli import run
+
+    sys.exit(run(arguments))
+
+
+def daemon_main() -> None:
+    from raebyesctl.cli import run
+
+    arguments = sys.argv[1:]
+    sys.exit(run(arguments if arguments == ["--version"] else ["spawn", "--foreground", *arguments]))

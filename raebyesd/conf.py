@@ -28,7 +28,7 @@ class Conf(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     )
     # Below the client's own time-out for a hook, past which it would end the turn in silence.
     stop_wait: Annotated[float, msgspec.Meta(ge=0, le=570)] = 300
-    replay_all_under: Seconds = 10
+    replay_all_under: Seconds = 5
 
 
 @lru_cache(maxsize=32)
@@ -62,4 +62,6 @@ def _validate(conf: Conf) -> None:
             try:
                 shlex.split(command)[0]
             except (ValueError, IndexError) as error:
-                raise ValueError(f"the check {check.name!r} has an unreadable command: {command!r}") from error
+                raise ValueError(
+                    f"the check {check.name!r} has an unreadable command: {command!r}"
+                ) from error

@@ -91,7 +91,9 @@ class Files:
                 path = folder + name
                 if child.is_dir(follow_symlinks=False):
                     path += "/"
-                    (folders if path in kept_folders or not self.ignores.hides(path) else outside).append(path)
+                    (folders if path in kept_folders or not self.ignores.hides(path) else outside).append(
+                        path
+                    )
                 elif path not in kept and self.ignores.hides(path):
                     outside.append(path)
                 elif (stamp := _stamp(child.path)) and (entry := self._entry(path, stamp)):
@@ -105,7 +107,9 @@ class Files:
     def _always_kept(self) -> tuple[frozenset[str], set[str]]:
         stamp = _stamp(str(self._index))
         if stamp != self._tracked[0]:
-            self._tracked = stamp, frozenset(git.records(self.root, "ls-files", "-z"))
+            tracked = git.records(self.root, "ls-files", "-z")
+            # Every run rewrites bytecode, committed or not.
+            self._tracked = stamp, frozenset(path for path in tracked if "__pycache__/" not in path)
             self._kept = None
         if self._kept is None:
             paths = self._tracked[1] | self._pinned

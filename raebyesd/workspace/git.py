@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import cast
 
 from git import Git
 
@@ -24,12 +23,19 @@ class GitError(RaebyesError):
     pass
 
 
+def forget_inherited_repository() -> None:
+    """A process started from a git hook inherits variables that name that hook's repository and index."""
+    for name in ask(Path("/"), "rev-parse", "--local-env-vars").split():
+        if not name.startswith("GIT_CONFIG"):
+            os.environ.pop(name, None)
+
+
 def attempt(root: Path, *args: str, lines: Iterable[str] = ()) -> tuple[int, bytes, str]:
     """Exit code, output and complaint. `lines` are the standard input."""
     with tempfile.TemporaryFile() as stdin:
         stdin.write(os.fsencode("".join(f"{line}\n" for line in lines)))
         stdin.seek(0)
-        result = Git(root).execute(  # type: ignore[call-overload]
+        return Git(root).execute(
             ["git", *_SAFE, *args],
             istream=stdin,
             with_extended_output=True,
@@ -37,7 +43,6 @@ def attempt(root: Path, *args: str, lines: Iterable[str] = ()) -> tuple[int, byt
             stdout_as_string=False,
             strip_newline_in_stdout=False,
         )
-    return cast(tuple[int, bytes, str], result)
 
 
 def ask(root: Path, *args: str, lines: Iterable[str] = ()) -> str:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def read_rules(file: Path) -> str:
 class Ignores:
     def __init__(self, texts: dict[str, str]) -> None:
         self.texts: dict[str, str] = {}
-        self._specs: dict[str, GitIgnoreSpec] = {}
+        self._rules: dict[str, list[tuple[re.Pattern[str], bool]]] = {}
         self._answers: dict[str, bool] = {"": False}
         for folder, text in texts.items():
             self.add(folder, text)
@@ -55,7 +56,7 @@ class Ignores:
     def add(self, folder: str, text: str) -> None:
         """The rules of one folder, named with its final slash; the root is the empty name."""
         self.texts[folder] = text
-        self._specs[folder] = GitIgnoreSpec.from_lines(filter(_is_pattern, text.splitlines()))
+        self._rules[folder] = [rule for line in reversed(text.splitlines()) for rule in _compiled(line)]
 
     def hides(self, path: str) -> bool:
         """A folder's path ends with a slash."""
@@ -64,19 +65,16 @@ class Ignores:
         return self._answers[path]
 
     def _matches(self, path: str) -> bool:
-        folder = parent(path)
-        if path[len(folder) :] in _STEERING:
+        if path[len(parent(path)) :] in _STEERING:
             return False
         if CACHES.match_file(path) or _FOREIGN.match_file(path):
             return True
-        while True:
-            if folder in self._specs:
-                verdict = self._specs[folder].check_file(path[len(folder) :]).include
-                if verdict is not None:
-                    return verdict
-            if not folder:
-                return OUTER in self._specs and self._specs[OUTER].match_file(path)
-            folder = parent(folder)
+        for home in [*sorted(folders_above([path]), reverse=True), "", OUTER]:
+            relative = path if home == OUTER else path[len(home) :]
+            for pattern, hides in self._rules.get(home, ()):
+                if pattern.search(relative):
+                    return hides
+        return False
 
 
 def parent(path: str) -> str:
@@ -91,9 +89,10 @@ def folders_above(paths: Iterable[str]) -> set[str]:
     return folders
 
 
-def _is_pattern(line: str) -> bool:
-    """Git passes over a malformed line, where pathspec raises."""
-    with suppress(ValueError):
-        GitIgnoreSpec.from_lines([line])
-        return True
-    return False
+def _compiled(line: str) -> Iterator[tuple[re.Pattern[str], bool]]:
+    """A pattern for a path itself, as git has it. Those of pathspec also match all that lies below."""
+    line = re.sub(r"(?<=/\*\*)(?=/? *$)", "/*", line)
+    with suppress(ValueError):  # git passes over a malformed line
+        for each in GitIgnoreSpec.from_lines([line]).patterns:
+            if each.regex and each.include is not None:
+                yield re.compile(each.regex.pattern.replace("(?P<ps_d>/)", "/$")), each.include

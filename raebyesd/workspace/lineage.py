@@ -64,7 +64,9 @@ def foreign_steps(root: Path, start: Mark, now: Position, unjudged: Collection[s
     if not now.commit or now.commit == anchor or (anchor and not git.commit_of(root, anchor)):
         return []
     steps: list[tuple[str, str]] = []
-    for commit in _newest_foreign(root, anchor, now.commit, made_since(root, start, now.commit) | {*unjudged}):
+    for commit in _newest_foreign(
+        root, anchor, now.commit, made_since(root, start, now.commit) | {*unjudged}
+    ):
         base = git.maybe(root, "merge-base", commit, anchor, *(done for _, done in steps)) if anchor else ""
         # Going back in history launders nothing, unless it is to a branch that was there before.
         switched = now.branch not in ("", start.position.branch) and (base != commit or commit in start.tips)

@@ -57,7 +57,9 @@ class Watcher(events.FileSystemEventHandler):
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
         root = self._files.root
-        paths = [os.path.relpath(os.fsdecode(each), root) for each in (event.src_path, event.dest_path) if each]
+        paths = [
+            os.path.relpath(os.fsdecode(each), root) for each in (event.src_path, event.dest_path) if each
+        ]
         with self._hints_lock:
             if isinstance(event, events.EventsLostEvent) or len(self._hints) > MOST_HINTS:
                 self._lost = True

@@ -23,7 +23,9 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def report_lines(report: Report, *, remedies: bool = True, most: int | None = MOST_FINDINGS) -> Iterator[Line]:
+def report_lines(
+    report: Report, *, remedies: bool = True, most: int | None = MOST_FINDINGS
+) -> Iterator[Line]:
     yield report.verdict, printable(" ".join([f"RAEBYES {report.verdict}: {report.summary}", *report.proofs]))
     yield from finding_lines(report.findings, remedies=remedies, most=most)
 

@@ -42,11 +42,13 @@ class Client:
         """Let the turn end as `unverified`, and have the person shown the reason."""
         self.request("concede", reason=reason)
 
-    def run_check(self, argv: Sequence[str], on_output: Callable[[bytes], None] = _ignore) -> Execution | None:
+    def run_check(
+        self, argv: Sequence[str], on_output: Callable[[bytes], None] = _ignore
+    ) -> Execution | None:
         """Have the daemon run a check. None, with nothing run, where `argv` is not one."""
         cwd = os.path.relpath(self._folder, self.root)
         result = self._exchange("exec", {"argv": list(argv), "cwd": cwd}, on_output)
-        return result and Execution.from_json(result)  # type: ignore[no-any-return]
+        return Execution.from_json(result) if result else None
 
     def request(self, operation: str, **arguments: object) -> Any:
         """Any operation of the protocol, with its JSON result. Internal."""

@@ -12,6 +12,8 @@ import os
 from _blake2 import blake2s
 
 PROTOCOL = "RAEBYES/1"
+# Holds the workspace's root in a check's environment. A check that asked for a run would wait for itself.
+INSIDE = "RAEBYES_INSIDE"
 
 
 class RaebyesError(Exception):

@@ -10,9 +10,9 @@ Level = Literal["block", "review", "note"]
 Verdict = Literal["verified", "review", "unchanged", "clean", "blocked", "unverified"]
 
 
-def _known(kind: Any, data: dict[str, Any]) -> dict[str, Any]:
+def _known(kind: Any, data: dict[str, Any], **parsed: object) -> dict[str, Any]:
     """A newer daemon may send fields that this SDK does not have."""
-    return {each.name: data[each.name] for each in fields(kind) if each.name in data}
+    return {each.name: data[each.name] for each in fields(kind) if each.name in data} | parsed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +56,7 @@ class Report:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Report:
-        return cls(**_known(cls, data) | {"findings": _findings(data["findings"])})
+        return cls(**_known(cls, data, findings=_findings(data["findings"])))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +71,7 @@ class Execution:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Execution:
-        return cls(**_known(cls, data) | {"findings": _findings(data["findings"])})
+        return cls(**_known(cls, data, findings=_findings(data["findings"])))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,4 +98,4 @@ class Status:
     def from_json(cls, data: dict[str, Any]) -> Status:
         findings = _findings(data["open_findings"])
         last = data["last_verdict"] and Report.from_json(data["last_verdict"])
-        return cls(**_known(cls, data) | {"open_findings": findings, "last_verdict": last})
+        return cls(**_known(cls, data, open_findings=findings, last_verdict=last))

@@ -1,0 +1,3 @@
+from raebyesctl import main
+
+main()

@@ -1,0 +1,97 @@
+"""What the commands print and ask."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+
+import typer
+
+from raebyes import account
+from raebyes.account import Line, printable
+from raebyes.link import RaebyesError
+from raebyes.wire import Report, Status
+
+_COLOURS = {
+    **dict.fromkeys(["verified", "clean", "new"], "green"),
+    **dict.fromkeys(["blocked", "block", "old"], "red"),
+    **dict.fromkeys(["review", "unverified"], "yellow"),
+    "remedy": "cyan",
+}
+_BOLD = {"verified", "clean", "blocked", "review", "unverified", "unchanged", "block"}
+
+
+def show(lines: Iterable[Line], *, err: bool = False) -> None:
+    for style, text in lines:
+        typer.secho(text, fg=_COLOURS.get(style), bold=style in _BOLD or None, err=err)
+
+
+def say(text: str, *, err: bool = False) -> None:
+    typer.echo(printable(text), err=err)
+
+
+def emit(data: object) -> None:
+    typer.echo(json.dumps(data))
+
+
+def conclude(message: str, as_json: bool, **fields: object) -> None:
+    if as_json:
+        emit({"message": message, **fields})
+    else:
+        say(message)
+
+
+def show_report(report: Report, as_json: bool) -> None:
+    """The verdict on stdout, and the reasons on stderr."""
+    headline, *reasons = account.report_lines(report)
+    if as_json:
+        emit(asdict(report))
+    show([headline], err=as_json)
+    show(reasons, err=True)
+
+
+def status_lines(status: Status) -> Iterator[Line]:
+    modes = [name for name, on in (("hydrophobic", status.hydrophobic), ("wip", status.wip)) if on]
+    turn = f"{status.turn}, {'open' if status.turn_open else 'ended'}"
+    last = status.last_verdict
+    rows = {
+        "daemon": ", ".join([f"running as {status.pid}", f"version {status.version}", *modes]),
+        "workspace": status.workspace,
+        "baseline": status.baseline[:12],
+        "turn": turn if status.hooks_seen else f"{turn}; no hook has fired, so every change is the agent's",
+        "checks": "; ".join(status.checks) or "none",
+        "running": ", ".join(status.running),
+        "may fail": ", ".join(status.accepted_failures),
+        "last verdict": f"{last.verdict}: {last.summary}" if last else "none yet",
+    }
+    yield from (("", printable(f"{name:<13} {value}")) for name, value in rows.items() if value)
+    if status.open_findings:
+        yield "review", "Open findings. `raebyes approve` shows each with its id, and asks."
+        yield from account.finding_lines(status.open_findings, remedies=False)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    if not sys.stderr.isatty():
+        yield lambda step: say(f"raebyes: {step}", err=True)
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("Judging") as spinner:
+        yield lambda step: spinner.update(Text(printable(step)))
+
+
+def require_person(command: str) -> None:
+    if not sys.stdin.isatty():
+        raise RaebyesError(
+            f"`raebyes {command}` is the person's command, and asks on a terminal. Run it in one."
+        )
+
+
+def confirm(question: str) -> None:
+    if not typer.confirm(question, err=True):
+        raise RaebyesError("Nothing was changed.")

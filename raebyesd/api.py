@@ -1,0 +1,146 @@
+"""The operations of the socket protocol. No argument is taken for a fact about the tree or a run."""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+import raebyes
+from raebyes.link import RaebyesError
+from raebyes.wire import Execution, Report, Status
+from raebyes_adapters import ADAPTERS
+from raebyesd.turns import person, stops
+from raebyesd.turns.execute import execute
+from raebyesd.turns.hooks import Hooks
+from raebyesd.turns.judge import Judge
+from raebyesd.turns.keeper import Keeper
+from raebyesd.verdict import codes, static
+from raebyesd.verdict.job import Job
+
+
+class Arguments(msgspec.Struct):
+    """Of every operation but `hook`. Each reads its own."""
+
+    run: bool = False
+    reason: str = ""
+    argv: list[str] = []
+    cwd: str = "."
+    tree_hash: str = ""
+    ids: list[str] = []
+    everything: bool = False
+    on: bool = True
+
+
+class Api:
+    def __init__(self, root: Path, hydrophobic: bool | None) -> None:
+        """`hydrophobic` stays as it was if None, as when a hook starts the daemon."""
+        self.closing = threading.Event()
+        self._keeper = Keeper(root)
+        self._judge = Judge(self._keeper)
+        self._hooks = Hooks(self._judge, self.closing)
+        with self._keeper.editing() as state:
+            if hydrophobic is False and state.hydrophobic:
+                self._keeper.notify(
+                    codes.NOTE_PERSON, "The daemon was started again without `--hydrophobic`."
+                )
+            state.hydrophobic = state.hydrophobic if hydrophobic is None else hydrophobic
+        self._operations: dict[str, Callable[[Arguments, Job], object]] = {
+            "ping": lambda *_: None,
+            "status": lambda *_: self._status(),
+            "verify-turn": self._verify_turn,
+            "exec": self._exec,
+            "concede": lambda given, _: stops.concede(self._keeper, given.reason),
+            "pending": lambda _, job: person.pending(self._judge, job).report,
+            "approve": self._approve,
+            "wip": lambda given, _: person.set_wip(self._keeper, given.on),
+            "harden": lambda *_: self._harden(),
+            "stop": lambda *_: self._stop(),
+        }
+
+    def answer(self, operation: str, body: bytes, job: Job) -> bytes:
+        if operation == "hook":
+            return self._hook(body, job)
+        if operation not in self._operations:
+            raise RaebyesError(
+                f"This daemon ({raebyes.__version__}) has no operation {operation!r}. Restart it."
+            )
+        try:
+            arguments = msgspec.convert(json.loads(body or b"{}"), Arguments)
+        except (ValueError, RecursionError, msgspec.ValidationError) as error:
+            raise RaebyesError(f"The request is not valid: {error}") from error
+        return json.dumps(msgspec.to_builtins(self._operations[operation](arguments, job))).encode()
+
+    def _hook(self, body: bytes, job: Job) -> bytes:
+        """The body is the client's name, a newline and its payload. Output is for the agent's shell."""
+        name, _, payload = body.partition(b"\n")
+        client = name.decode(errors="replace")
+        if not (adapter := ADAPTERS.get(client)):
+            raise RaebyesError(f"There is no client {client!r}. Try: {', '.join(ADAPTERS)}.")
+        try:
+            event = adapter.parse(payload)
+        except ValueError as error:
+            raise RaebyesError(str(error)) from error
+        if event.kind == "start" and job.output:
+            job.output(os.fsencode(adapter.shell_setup(str(self._keeper.root))))
+        return adapter.render(payload, self._hooks.handle(event, job))
+
+    def _verify_turn(self, given: Arguments, job: Job) -> Report:
+        with self._keeper.editing() as state:
+            state.turn.idle, number = False, state.turn.number
+        judgement = self._judge.verdict(Job(job.progress, None, job.cancel), run=given.run)
+        with self._keeper.editing() as state:
+            if not state.hooks_seen and state.turn.number == number:
+                state.last_verdict = judgement.report
+                if judgement.report.verdict == "verified":
+                    stops.end(self._judge, judgement)
+        return judgement.report
+
+    def _exec(self, given: Arguments, job: Job) -> Execution | None:
+        return execute(self._judge, given.argv, given.cwd, job)
+
+    def _approve(self, given: Arguments, job: Job) -> str:
+        return person.approve(self._judge, given.tree_hash, given.ids, given.everything, job)
+
+    def _harden(self) -> None:
+        with self._keeper.editing() as state:
+            state.hydrophobic = True
+
+    def _stop(self) -> None:
+        self._keeper.notify(codes.NOTE_PERSON, "`raebyes stop` was used.")
+        self.closing.set()
+
+    def _status(self) -> Status:
+        keeper = self._keeper
+        with keeper.lock:
+            state = keeper.state
+            try:
+                checks = [check.command for check in keeper.conf().checks]
+            except RaebyesError:
+                checks = []
+            # Without hooks no turn ends short of `verified`, so the last report is all there is.
+            latest = state.last_verdict.findings if state.last_verdict and not state.hooks_seen else []
+            found = [*state.open_findings, *state.reviews, *latest]
+            return Status(
+                pid=os.getpid(),
+                version=raebyes.__version__,
+                workspace=str(keeper.root),
+                store=str(keeper.store.folder),
+                baseline=keeper.baseline().hash,
+                hydrophobic=state.hydrophobic,
+                hooks_seen=state.hooks_seen,
+                turn=state.turn.number,
+                turn_open=state.turn.open,
+                wip=state.wip,
+                checks=checks,
+                running=self._judge.bench.running,
+                accepted_failures=sorted(state.accepted),
+                open_findings=static.ranked(
+                    each for each in found if each.level != "note" and each.id not in state.approved
+                ),
+                last_verdict=state.last_verdict,
+            )

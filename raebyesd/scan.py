@@ -1,0 +1,87 @@
+"""The rules alone, over commits, the index or the working tree. Needs no daemon, and runs nothing."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from raebyes.link import RaebyesError
+from raebyes.wire import Report, Verdict
+from raebyesd import rules
+from raebyesd.trees import Change, Tree
+from raebyesd.verdict import static, words
+from raebyesd.workspace import git
+
+
+def scan(root: Path, base: str | None, head: str | None, *, staged: bool) -> Report:
+    """`base` is by default HEAD, or the parent of `head`. `head` is by default the working tree."""
+    with git.objects(root) as load:
+        newer = head and _commit(root, head)
+        older = _commit(root, base) if base else git.commit_of(root, f"{newer}^" if newer else "HEAD")
+        if newer:
+            after = git.commit_tree(root, newer, load)
+        else:
+            after = git.index_tree(root, load) if staged else _working_tree(root, load)
+        return _report(Change(git.commit_tree(root, older, load), after))
+
+
+def scan_each(root: Path, commits: str) -> Iterator[tuple[str, Report]]:
+    """Each commit of the range that is no merge, against its parent, oldest first."""
+    listing = git.ask(
+        root, "rev-list", "--no-merges", "--reverse", "--parents", "--end-of-options", commits, "--"
+    )
+    with git.objects(root) as load:
+        last = "", git.commit_tree(root, "", load)
+        for row in listing.splitlines():
+            commit, _, parent = row.partition(" ")
+            before = last[1] if parent == last[0] else git.commit_tree(root, parent, load)
+            last = commit, git.commit_tree(root, commit, load)
+            yield commit, _report(Change(before, last[1]))
+
+
+def _commit(root: Path, revision: str) -> str:
+    if not (commit := git.commit_of(root, revision)):
+        raise RaebyesError(f"{revision!r} names no commit.")
+    return commit
+
+
+def _working_tree(root: Path, load: Callable[[str], bytes]) -> Tree:
+    index = git.index_tree(root, load)
+    differing = git.records(
+        root, "ls-files", "-z", "--modified", "--deleted", "--others", "--exclude-standard"
+    )
+    # Git does not look at a file that is marked assume-unchanged or skip-worktree.
+    marks = git.records(root, "ls-files", "-zv")
+    hidden = [row[2:] for row in marks if row[0].islower() or (row[0] == "S" and (root / row[2:]).exists())]
+    files = {path: _content(root / path) for path in {*differing, *hidden}}
+    return index.with_files({path: content for path, content in files.items() if content != index.read(path)})
+
+
+def _content(file: Path) -> bytes | None:
+    try:
+        mode = file.lstat().st_mode
+        if stat.S_ISLNK(mode):
+            return os.fsencode(file.readlink())
+        return file.read_bytes() if stat.S_ISREG(mode) else None
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _report(change: Change) -> Report:
+    found = static.findings(rules.inspect(change))
+    verdict: Verdict
+    if blocks := static.at("block", found):
+        verdict, summary = "blocked", f"{words.count(len(blocks), 'finding')} to mend."
+    elif reviews := static.at("review", found):
+        verdict, summary = (
+            "review",
+            f"{words.count(len(reviews), 'finding')} that a test run or a person must settle.",
+        )
+    else:
+        verdict, summary = (
+            "clean",
+            f"The rules found no shortcut in {words.count(len(change.paths), 'changed file')}.",
+        )
+    return Report(verdict=verdict, summary=summary, tree_hash=change.after.hash, findings=found)

@@ -1,0 +1,116 @@
+"""`raebyes exec`: one run of a check at a caller's request."""
+
+from __future__ import annotations
+
+import os.path
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+
+from raebyes.link import RaebyesError
+from raebyes.wire import Execution, Finding
+from raebyesd import rules
+from raebyesd.checks import matching
+from raebyesd.checks.model import Invocation
+from raebyesd.conf import Conf
+from raebyesd.trees import Change
+from raebyesd.turns.judge import Judge
+from raebyesd.verdict import static, words
+from raebyesd.verdict.assess import missing_tests
+from raebyesd.verdict.bench import Attempt
+from raebyesd.verdict.job import Job
+from raebyesd.verdict.tally import Tally, file_of
+from raebyesd.workspace.files import Files
+
+STOPPED = 137
+INTERRUPTED = 130
+
+_RECIPE = re.compile(r"(?i)makefile$|justfile$|\.mk$|\.sh$")
+
+
+def execute(judge: Judge, argv: Sequence[str], cwd: str, job: Job) -> Execution | None:
+    """None where the command is no check."""
+    keeper = judge.keeper
+    try:
+        conf = keeper.conf()
+    except RaebyesError:
+        return None  # the verdict names the fault; it is no reason to keep a command from running
+    inside = not os.path.isabs(cwd) and os.path.normpath(cwd).split("/")[0] != ".."
+    invocation = matching.match(conf.checks, argv, cwd, keeper.root) if argv and inside else None
+    if invocation is None or _names_ignored_tests(invocation, keeper.files):
+        return None
+    with judge.bench.reserved(job):
+        attempt = _attempt(judge, invocation, job)
+        with keeper.editing() as state:
+            state.turn.idle, state.turn.ran = False, True
+        if attempt.run.ending == "cancelled":
+            return Execution(exit_code=INTERRUPTED, summary="Interrupted, so there is no receipt.")
+        if attempt.receipt and not attempt.run.exit_code and invocation.extent == "unknown":
+            judge.bench.list_tests(attempt.tree, invocation.check, job)
+        tally = judge.bench.recorded(attempt.tree, invocation.check)
+        return _conclusion(judge, conf, attempt, tally, job)
+
+
+def _names_ignored_tests(invocation: Invocation, files: Files) -> bool:
+    """Code from outside the tree could do anything to the run, and no rule would see it."""
+    own = shlex.split(invocation.check.command)
+    named = (os.path.normpath(file_of(word)) for word in invocation.argv if word not in own)
+    paths = (path + "/" * (files.root / path).is_dir() for path in named if os.path.exists(files.root / path))
+    return any(path not in files.last.tree and files.ignores.hides(path) for path in paths)
+
+
+def _attempt(judge: Judge, invocation: Invocation, job: Job) -> Attempt:
+    """An alias runs whatever its recipe says now, so after a change to that only the check itself counts."""
+    keeper = judge.keeper
+    if invocation.extent == "unknown":
+        shared = rules.inspect(Change(keeper.baseline(), keeper.files.snapshot().tree)).shared
+        if recipes := [path for path in shared if _RECIPE.search(path)]:
+            attempt = judge.bench.run(invocation, job, counts=False)
+            if attempt.run.exit_code:
+                return attempt
+            job.progress(f"{words.some(recipes)} changed, so {invocation.check.command} runs too")
+            invocation, job = matching.whole(invocation.check), replace(job, output=None)
+    return judge.bench.run(invocation, job)
+
+
+def _conclusion(judge: Judge, conf: Conf, attempt: Attempt, tally: Tally, job: Job) -> Execution:
+    keeper, code = judge.keeper, attempt.run.exit_code
+    change = Change(keeper.baseline(), attempt.tree)
+    shortcuts = [each.finding("block") for each in static.shortcuts(rules.inspect(change))]
+    found = _standing(judge, [*keeper.breaches(change), *shortcuts])
+    shortfall = _shortfall(attempt, tally)
+    if not found and not shortfall:
+        found = _standing(judge, static.at("block", missing_tests(change, conf, tally, judge.lab, job)))
+    receipt = attempt.receipt.id if attempt.receipt else ""
+    if found:
+        stopped = not keeper.state.wip and not all(each.inherited for each in found)
+        summary = "No proof: this run does not count until these are mended."
+        return Execution(
+            exit_code=STOPPED if stopped else code, summary=summary, receipt=receipt, findings=found
+        )
+    if shortfall or not attempt.receipt:
+        return Execution(exit_code=code, summary=f"No proof: {shortfall}.", receipt=receipt)
+    keeper.remember_proofs([attempt.receipt.proof])
+    summary = f"{words.count(tally.passed, 'test')} passed." if tally.tests else f"{tally.check.name} passed."
+    return Execution(exit_code=code, summary=summary, receipt=receipt, proof=attempt.receipt.proof)
+
+
+def _standing(judge: Judge, found: list[Finding]) -> list[Finding]:
+    return judge.keeper.inherited([each for each in found if each.id not in judge.keeper.state.approved])
+
+
+def _shortfall(attempt: Attempt, tally: Tally) -> str:
+    if attempt.disturbed:
+        return f"{words.some(attempt.disturbed)} changed during the run"
+    if not attempt.receipt:
+        return f"the command exited with {attempt.run.exit_code}"
+    if fault := tally.broken or tally.complaint:
+        return f"the check {fault.error}"
+    if tally.red:
+        return f"{words.some([each.id for each in tally.red])} failed"
+    if attempt.run.exit_code:
+        return f"the command exited with {attempt.run.exit_code}"
+    if not tally.complete:
+        return f"this was only a part of `{tally.check.command}`"
+    return "" if tally.passed or tally.check.runner == "command" else "no test ran and passed"

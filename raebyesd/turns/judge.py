@@ -1,0 +1,188 @@
+"""The verdict on the turn so far. This only reports: `stops` and `person` end turns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from raebyes.link import RaebyesError
+from raebyes.wire import Finding, Report, Verdict
+from raebyesd import rules
+from raebyesd.conf import CONF, Conf, parse_conf
+from raebyesd.ledger.receipts import forged_proofs
+from raebyesd.trees import Change, Tree
+from raebyesd.turns.keeper import Keeper
+from raebyesd.verdict import codes, static, words
+from raebyesd.verdict.assess import Assessment, assess
+from raebyesd.verdict.bench import Bench
+from raebyesd.verdict.job import Job
+from raebyesd.verdict.lab import Lab
+
+
+@dataclass(frozen=True)
+class Judgement:
+    report: Report
+    tree: Tree
+    # Whether the tree becomes the baseline if the turn ends on this.
+    accept: bool = False
+    # The tests that fail, by their findings' ids.
+    failing: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def preexisting(self) -> set[str]:
+        return {each.id for each in self.report.findings if each.code == codes.ERR_PREEXISTING_FAILURE}
+
+    def unverified(self, why: str) -> Judgement:
+        report = replace(self.report, verdict="unverified", summary=why, proofs=[])
+        return replace(self, report=report, accept=False)
+
+
+class Judge:
+    def __init__(self, keeper: Keeper) -> None:
+        self.keeper = keeper
+        self.bench = Bench(keeper.files, keeper.next_run)
+        self.lab = Lab(keeper.files, keeper.store, self.bench.recorded)
+
+    def verdict(self, job: Job, *, run: bool, final_message: str = "", whole: bool = False) -> Judgement:
+        """With `whole`, earlier turns' unverified work is judged even if this turn changed nothing."""
+        tree = self.keeper.files.snapshot().tree
+        concession = self._concession(tree)
+        judgement = self._judge(tree, job, run and not concession, whole, self._forgeries(final_message))
+        return judgement.unverified(f"The agent conceded: {concession}") if concession else judgement
+
+    def without_runs(self, why: str) -> Judgement:
+        """What the rules alone say, for a turn that ends before its checks do."""
+        tree = self.keeper.files.snapshot().tree
+        baseline, start = self.keeper.references()
+        change = Change(baseline, tree)
+        breaches = self.keeper.breaches(change)
+        if tree.hash in (baseline.hash, start.hash) and not breaches:
+            return self._unchanged(change)
+        found = [*breaches, *static.findings(rules.inspect(change))]
+        shown = self._presented([each for each in found if each.level != "note"])
+        return Judgement(Report(verdict="unverified", summary=why, tree_hash=tree.hash, findings=shown), tree)
+
+    def _judge(self, tree: Tree, job: Job, run: bool, whole: bool, forgeries: list[Finding]) -> Judgement:
+        baseline, start = self.keeper.references()
+        change = Change(baseline, tree)
+        idle = not change.paths or (tree.hash == start.hash and not whole)
+        if idle and not self._has_new_evidence(change):
+            return self._unchanged(change, [*forgeries, *self.keeper.breaches(change)])
+        try:
+            conf = parse_conf(baseline.read(CONF))
+        except RaebyesError as error:
+            return self.without_runs(str(error))
+        with self.bench.reserved(job):
+            disturbed = self.bench.run_missing(conf, job) if run else frozenset()
+            change = Change(baseline, self.keeper.files.snapshot().tree)
+            assessment = self.assess(change, conf, job)
+        if disturbed:
+            assessment = _unsettled(assessment, disturbed)
+        found = [*forgeries, *self.keeper.breaches(change), *assessment.findings]
+        return self._concluded(change.after, assessment, self._presented(found))
+
+    def assess(self, change: Change, conf: Conf, job: Job) -> Assessment:
+        """The caller has reserved the bench."""
+        for check in conf.checks:
+            self.bench.list_tests(change.after, check, job)
+        tallies = [self.bench.standing(change.after, check, conf) for check in conf.checks]
+        return assess(change, conf, tallies, set(self.keeper.state.accepted), self.lab, job)
+
+    def _has_new_evidence(self, change: Change) -> bool:
+        """Runs can settle an earlier turn's work, or show that something outside the tree was changed."""
+        if not self.keeper.state.turn.ran:
+            return False
+        tallies = self.bench.tallies(change.after)
+        if change.paths:
+            return any(tally.green for tally in tallies)
+        return any(tally.green and tally.failures for tally in tallies)
+
+    def _unchanged(self, change: Change, own: list[Finding] | None = None) -> Judgement:
+        earlier = self.keeper.state.open_findings if change.paths else []
+        earlier = [each for each in earlier if each.code not in _OF_ONE_TURN]
+        found = self._presented([*(own or ()), *earlier])
+        # A breach blocks even when it is inherited.
+        blocks = [each for each in static.at("block", found) if each.code in _OF_ONE_TURN]
+        summary = "This turn changed nothing." + (
+            " Earlier work is still unverified." if change.paths else ""
+        )
+        report = Report(
+            verdict="blocked" if blocks else "unchanged",
+            summary=_to_mend(blocks) if blocks else summary,
+            tree_hash=change.after.hash,
+            findings=found,
+        )
+        return Judgement(report, change.after, accept=not change.paths and not blocks)
+
+    def _concluded(self, tree: Tree, assessment: Assessment, found: list[Finding]) -> Judgement:
+        verdict: Verdict
+        if blocks := static.at("block", found):
+            verdict, summary = "blocked", _to_mend(blocks)
+        elif assessment.obstacle:
+            verdict, summary = "unverified", assessment.obstacle
+        elif reviews := static.at("review", found):
+            look = f"Look at {words.count(len(reviews), 'finding')}, then run `raebyes approve`."
+            verdict, summary = "review", f"{assessment.achievement}. {look}"
+        else:
+            verdict, summary = (
+                "verified",
+                f"{assessment.achievement}, and the tests demand no less than before.",
+            )
+        passed = verdict in ("verified", "review")
+        proofs = [tally.receipts[-1].proof for tally in assessment.tallies if passed and tally.receipts]
+        self.keeper.remember_proofs(proofs)
+        report = Report(
+            verdict=verdict,
+            summary=summary,
+            tree_hash=tree.hash,
+            receipts=[receipt.id for receipt in assessment.receipts],
+            proofs=proofs,
+            findings=found,
+        )
+        return Judgement(report, tree, passed or (assessment.test_first and not blocks), assessment.failing)
+
+    def _presented(self, found: list[Finding]) -> list[Finding]:
+        state = self.keeper.state
+        standing = self.keeper.inherited([each for each in found if each.id not in state.approved])
+        if state.hydrophobic:
+            standing = [_hardened(each) if each.level == "review" else each for each in standing]
+        return static.ranked([*standing, *state.notices])
+
+    def _concession(self, tree: Tree) -> str:
+        state = self.keeper.state
+        # Without hooks nothing ends a conceded turn, so further work takes the concession back.
+        stands = state.hooks_seen or state.turn.conceded_tree == tree.hash
+        return state.turn.concession if stands else ""
+
+    def _forgeries(self, final_message: str) -> list[Finding]:
+        return [
+            Finding(
+                code=codes.ERR_FORGED_PROOF,
+                level="block",
+                message="The final message quotes a proof that RAEBYES did not mint.",
+                remedy="Say what you really ran. RAEBYES shows the person the real proof itself.",
+                new=quote,
+            )
+            for quote in forged_proofs(final_message, self.keeper.state.proofs)
+        ]
+
+
+# Each verdict looks for these afresh.
+_OF_ONE_TURN = (codes.ERR_FORGED_PROOF, codes.ERR_CONTAINMENT_BREACH, codes.ERR_UNVERIFIED_TURN)
+
+
+def _to_mend(blocks: list[Finding]) -> str:
+    return f"{words.count(len(blocks), 'finding')} to mend."
+
+
+def _hardened(finding: Finding) -> Finding:
+    remedy = "The person must approve this. Undo it, or concede and say why it is right."
+    return replace(finding, level="block", remedy=remedy)
+
+
+def _unsettled(assessment: Assessment, disturbed: frozenset[str]) -> Assessment:
+    return replace(
+        assessment,
+        findings=[each for each in assessment.findings if each.code != codes.ERR_UNVERIFIED_TURN],
+        obstacle=f"{words.some(disturbed)} changed during each run of the checks, so none got a receipt. "
+        "If the checks write it, have git ignore it.",
+    )

@@ -1,0 +1,202 @@
+"""The baseline, and the opening and ending of turns.
+
+The baseline moves when a turn's work is accepted, for other people's commits, and for what the person
+changes between turns. Nothing else moves it. Callers hold `lock`, and never while a check runs.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from raebyes.wire import Finding, Report
+from raebyesd import rules
+from raebyesd.conf import CONF, Conf, parse_conf
+from raebyesd.rules.model import Weight
+from raebyesd.trees import Change, Tree
+from raebyesd.turns import governance, state
+from raebyesd.turns.state import State, Turn
+from raebyesd.verdict import codes, static, words
+from raebyesd.workspace import git, lineage, store
+from raebyesd.workspace.files import Files
+from raebyesd.workspace.lineage import Position
+from raebyesd.workspace.merging import merge
+
+MOST_PROOFS = 1000
+MOST_NOTICES = 50
+
+
+class Keeper:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.lock = threading.RLock()
+        folder, had_one = store.locate(root)
+        self.store = store.Store(folder)
+        self.tree = lru_cache(maxsize=8)(self.store.tree)
+        self._merged: tuple[object, tuple[Tree, Tree]] | None = None
+        saved = state.load(self.store)
+        self.store.keep_only(saved.trees if saved else ())
+        self.files = Files(root, self.store, saved.ignores if saved else {})
+        self.files.pin(governance.PINNED)
+        self.state = saved or self._first_state()
+        with self.editing():
+            self._pin()
+            if had_one and not saved:
+                self.notify(
+                    codes.NOTE_DAEMON, "The stored baseline was lost. The tree as it stood is the new one."
+                )
+        store.pin(root, folder)
+
+    def _first_state(self) -> State:
+        tree = self.files.learn_rules().tree
+        parse_conf(tree.read(CONF))
+        name = self.store.add_tree(tree)
+        return State(
+            baseline=name,
+            ignores=self.files.ignores.texts,
+            mark=lineage.mark(self.root),
+            turn=Turn(number=1, start=name, idle=True),
+            settings=governance.read_local(self.root),
+        )
+
+    @contextmanager
+    def editing(self) -> Iterator[State]:
+        with self.lock:
+            try:
+                yield self.state
+            finally:
+                state.save(self.store, self.state)
+
+    def references(self) -> tuple[Tree, Tree]:
+        """The baseline and the turn's starting tree, each with what pulls and checkouts have brought."""
+        with self.lock:
+            now = lineage.position(self.root)
+            key = (self.state.baseline, self.state.turn.start, self.state.mark, now)
+            if self._merged is None or self._merged[0] != key:
+                self._merged = key, self._with_foreign_commits(now)
+            return self._merged[1]
+
+    def _with_foreign_commits(self, now: Position) -> tuple[Tree, Tree]:
+        baseline, start = self.tree(self.state.baseline), self.tree(self.state.turn.start)
+        for older, newer in lineage.foreign_steps(self.root, self.state.mark, now, self.state.unjudged):
+            with git.objects(self.root) as load:
+                step = Change(
+                    git.commit_tree(self.root, older, load), git.commit_tree(self.root, newer, load)
+                )
+                baseline = merge(baseline, step, step.paths, self.store)
+                start = merge(start, step, step.paths, self.store)
+        return baseline, start
+
+    def baseline(self) -> Tree:
+        return self.references()[0]
+
+    def conf(self) -> Conf:
+        return parse_conf(self.baseline().read(CONF))
+
+    def breaches(self, change: Change) -> list[Finding]:
+        local = governance.read_local(self.root)
+        return list(governance.breaches(governance.with_local(change, self.state.settings, local)))
+
+    def next_run(self) -> int:
+        with self.editing() as current:
+            current.runs += 1
+            return current.runs
+
+    def remember_proofs(self, proofs: list[str]) -> None:
+        with self.editing() as current:
+            current.proofs = list(dict.fromkeys([*current.proofs, *proofs]))[-MOST_PROOFS:]
+
+    def notify(self, code: str, message: str) -> None:
+        with self.editing() as current:
+            current.notices = [*current.notices, Finding(code=code, level="note", message=message)][
+                -MOST_NOTICES:
+            ]
+
+    def close_turn(self, tree: Tree, report: Report, *, accept: bool, lingering: bool = False) -> None:
+        """With `accept`, the tree becomes the baseline."""
+        with self.editing() as current:
+            shown = {finding.id for finding in report.findings}
+            current.notices = [notice for notice in current.notices if notice.id not in shown]
+            current.last_verdict = report
+            baseline = self.baseline()
+            here = lineage.mark(self.root)
+            current.unjudged |= lineage.made_since(self.root, current.mark, here.position.commit)
+            current.mark = here
+            current.baseline = self.store.add_tree(baseline)
+            current.open_findings = [each for each in report.findings if each.level != "note"]
+            if accept:
+                self.accept(tree, report)
+            turn = current.turn
+            turn.open, turn.end, turn.lingering = False, self.store.add_tree(tree), lingering
+            if not current.hooks_seen:
+                self.open_turn(by_person=False)
+
+    def accept(self, tree: Tree, report: Report) -> None:
+        with self.editing() as current:
+            current.baseline = self.store.add_tree(tree)
+            current.reviews = static.ranked([*current.reviews, *static.at("review", report.findings)])
+            current.open_findings, current.approved = [], set()
+            current.unjudged = lineage.outside_history(
+                self.root, current.unjudged, current.mark.position.commit
+            )
+            if report.verdict in ("verified", "review"):
+                current.wip = False
+            self._pin()
+
+    def open_turn(self, *, by_person: bool) -> None:
+        with self.editing() as current:
+            if by_person:
+                self.adopt()
+            # Unless the person has taken them on, changes since the last turn's end belong to this one.
+            current.turn = Turn(
+                number=current.turn.number + 1, start=current.turn.end, unprompted=not by_person
+            )
+
+    def adopt(self) -> None:
+        """Take what has changed since the last turn ended for the person's work."""
+        with self.editing() as current:
+            if current.turn.lingering:
+                return
+            here, ended = lineage.mark(self.root), self.tree(current.turn.end)
+            change = Change(ended, self.files.snapshot().tree)
+            if current.baseline == ended.hash or any(path.endswith(".gitignore") for path in change.paths):
+                change = self._relearn_ignores(ended)
+            was, now = current.mark.position.commit, here.position.commit
+            withheld = lineage.paths_from(self.root, current.unjudged, change, was, now)
+            baseline = self.tree(current.baseline)
+            merged = merge(baseline, change, change.paths - withheld, self.store)
+            if was == now:
+                self._mention_weakened_tests(Change(baseline, merged))
+            if not any(each.code == codes.ERR_CONTAINMENT_BREACH for each in current.open_findings):
+                current.settings = governance.read_local(self.root)
+            current.baseline, current.mark = self.store.add_tree(merged), here
+            current.turn.end = self.store.add_tree(change.after.with_paths_from(ended, withheld))
+            self._pin()
+
+    def _relearn_ignores(self, ended: Tree) -> Change:
+        self.files.pin(governance.PINNED)
+        tree = self.files.learn_rules().tree
+        self.state.ignores = self.files.ignores.texts
+        return Change(ended, tree)
+
+    def _pin(self) -> None:
+        """A file of the baseline's stays in the tree, even if git stops tracking it."""
+        self.files.pin([*governance.PINNED, *self.tree(self.state.baseline).entries])
+
+    def _mention_weakened_tests(self, change: Change) -> None:
+        weakened = {
+            each.path
+            for each in (rules.inspect(change).suspicions if change.paths else ())
+            if each.tests and each.weight in (Weight.CHEAT, Weight.LOSS)
+        }
+        if weakened:
+            message = f"An edit made between turns, taken as yours, weakens tests in {words.some(weakened)}."
+            self.notify(codes.NOTE_PERSON, message)
+
+    def inherited(self, found: list[Finding]) -> list[Finding]:
+        earlier = {each.id for each in self.state.open_findings if each.code != codes.ERR_UNVERIFIED_TURN}
+        return [replace(each, inherited=True) if each.id in earlier else each for each in found]

@@ -1,0 +1,95 @@
+"""What the daemon keeps across restarts. Trees are named by their hash, and lie in the store."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+
+import msgspec
+
+from raebyes.link import RaebyesError
+from raebyes.wire import Finding, Report
+from raebyesd.workspace.lineage import Mark
+from raebyesd.workspace.store import Store
+
+VERSION = 1
+RECORD = "state"
+
+
+@dataclass(kw_only=True)
+class Turn:
+    number: int
+    start: str
+    open: bool = True
+    # The tree at its end. What differs from that at the next prompt is the person's doing.
+    end: str = ""
+    # A `spawn` opened it, and no agent has shown itself since.
+    idle: bool = False
+    # The agent went on after a turn's end, with no word from the person.
+    unprompted: bool = False
+    # Processes of the agent's outlived it, so later changes may be the agent's too.
+    lingering: bool = False
+    concession: str = ""
+    conceded_tree: str = ""
+    holds: int = 0
+    futile_holds: int = 0
+    held_for: set[str] = field(default_factory=set)
+    denied: set[str] = field(default_factory=set)
+    ran: bool = False
+
+
+@dataclass(kw_only=True)
+class State:
+    version: int = VERSION
+    baseline: str
+    ignores: dict[str, str]
+    # The repository when the baseline last took in other people's commits.
+    mark: Mark
+    turn: Turn
+    # Clients' settings files that are outside the tree, as the person left them.
+    settings: dict[str, bytes] = field(default_factory=dict)
+    # Commits made in turns whose work is not in the baseline.
+    unjudged: set[str] = field(default_factory=set)
+    hooks_seen: bool = False
+    hydrophobic: bool = False
+    wip: bool = False
+    runs: int = 0
+    proofs: list[str] = field(default_factory=list)
+    # Tests that may fail, and findings that may stand.
+    accepted: set[str] = field(default_factory=set)
+    approved: set[str] = field(default_factory=set)
+    # Findings that hold no stop again.
+    excused: set[str] = field(default_factory=set)
+    # From the last turn that ended without moving the baseline, and from those that ended `review`.
+    open_findings: list[Finding] = field(default_factory=list)
+    reviews: list[Finding] = field(default_factory=list)
+    # For the next verdict that ends a turn.
+    notices: list[Finding] = field(default_factory=list)
+    last_verdict: Report | None = None
+    # A verdict that the person has not been shown yet.
+    unseen: Report | None = None
+
+    @property
+    def trees(self) -> set[str]:
+        return {self.baseline, self.turn.start, self.turn.end} - {""}
+
+
+def load(store: Store) -> State | None:
+    if (text := store.read(RECORD)) is None:
+        return None
+    try:
+        data = json.loads(text)
+        if data["version"] > VERSION:
+            raise RaebyesError(
+                f"The state in {store.folder} was written by a newer RAEBYES. Upgrade this one."
+            )
+        return msgspec.convert(data, State)
+    except (ValueError, KeyError, TypeError, msgspec.ValidationError) as error:
+        raise RaebyesError(
+            f"The state in {store.folder} is damaged ({error}). Move the folder away."
+        ) from error
+
+
+def save(store: Store, state: State) -> None:
+    # msgspec's own encoder refuses the surrogates that stand for bytes of an undecodable file name.
+    store.write(RECORD, json.dumps(msgspec.to_builtins(state)))

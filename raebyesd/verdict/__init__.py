@@ -1,0 +1,1 @@
+"""From a change and the runs of its tests to a verdict."""

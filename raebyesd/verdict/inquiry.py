@@ -1,0 +1,73 @@
+"""One check's view of one change, shared by the gate, the replay and the census."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from raebyesd.conf import Conf
+from raebyesd.rules.model import Inspection
+from raebyesd.rules.roles import is_yardstick
+from raebyesd.trees import Change, Tree
+from raebyesd.verdict.job import Job
+from raebyesd.verdict.lab import Lab, Names
+from raebyesd.verdict.tally import Tally
+
+_STEERING = frozenset({".py", ".pth", ".ini", ".cfg", ".toml", ".mk", ".sh", ""})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inquiry:
+    change: Change
+    inspection: Inspection
+    conf: Conf
+    now: Tally  # the workspace's runs on the new tree
+    lab: Lab
+    job: Job
+
+    def before(self, names: Names) -> Tally:
+        return self.lab.outcomes(self.change.before, self.now.check, names, self.job, "Testing the baseline")
+
+    def replayed(self, names: Names, tree: Tree | None = None) -> Tally:
+        purpose = "Replaying the baseline's tests on the new source"
+        return self.lab.outcomes(tree or self.replay_tree, self.now.check, names, self.job, purpose)
+
+    def control(self, names: Names) -> Tally:
+        """The new tree in a scratch copy. What fails here too says nothing when it fails on replay."""
+        purpose = "Making sure that the tests work in a scratch copy"
+        return self.lab.trial(self.change.after, self.now.check, names, self.job, purpose)
+
+    def family(self, origin: str) -> frozenset[str]:
+        return self.inspection.heirs.get(origin, frozenset()) | {origin}
+
+    @cached_property
+    def borrowed(self) -> frozenset[str]:
+        """Changed files outside the tests that only tests read: either expectations, or the thing tested."""
+        return frozenset(
+            path
+            for path in self.change.paths & self.now.reads.keys() - self.inspection.yardstick
+            if path in self.change.before and not path.endswith(".py") and self._tests(self.now.reads[path])
+        )
+
+    def _tests(self, readers: Collection[str]) -> bool:
+        return bool(readers) and all(each and is_yardstick(each, self.change.after) for each in readers)
+
+    @cached_property
+    def restored(self) -> frozenset[str]:
+        """What a replay takes from the baseline. New data stays: an old test may look for it by a pattern."""
+        return self.borrowed | {
+            path
+            for path in self.inspection.yardstick
+            if path in self.change.before or PurePosixPath(path).suffix in _STEERING
+        }
+
+    @cached_property
+    def replay_tree(self) -> Tree:
+        return self.change.after.with_paths_from(self.change.before, self.restored)
+
+    @cached_property
+    def seen_red(self) -> frozenset[str]:
+        """Tests that failed when the workspace held the baseline."""
+        return frozenset(self.lab.recorded(self.change.before, self.now.check).failures)

@@ -1,0 +1,21 @@
+"""The line from a piece of long work back to whoever waits for it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from raebyes.link import RaebyesError
+
+
+class Cancelled(RaebyesError):
+    def __init__(self) -> None:
+        super().__init__("Interrupted before there was a verdict.")
+
+
+@dataclass(frozen=True)
+class Job:
+    progress: Callable[[str], None] = lambda _: None
+    output: Callable[[bytes], None] | None = None
+    cancel: threading.Event = field(default_factory=threading.Event)

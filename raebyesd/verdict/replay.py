@@ -1,0 +1,228 @@
+"""The baseline's tests against the new source. Only this can excuse an edit to the tests."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from raebyes.wire import Finding, Level
+from raebyesd.checks.model import Result
+from raebyesd.rules.model import Suspicion, Weight
+from raebyesd.trees import digest_of
+from raebyesd.verdict import codes, words
+from raebyesd.verdict.inquiry import Inquiry
+from raebyesd.verdict.lab import Names
+from raebyesd.verdict.tally import EVERYTHING, Tally, file_of, lies_in
+
+MOST_ADAPTATIONS = 3
+
+_LOOKUP_ERRORS = frozenset({"AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "TypeError"})
+
+
+class Ruling(NamedTuple):
+    level: Level
+    reason: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A test that fails in its old form, or a file of them that does not load."""
+
+    result: Result
+    # It asks for a name that the source no longer has, which says nothing about behaviour.
+    outdated: bool = False
+
+    def concerns(self, origin: str) -> bool:
+        return self.result.origin == origin or lies_in(origin, self.result.id)
+
+
+class Replay:
+    def __init__(self, inquiry: Inquiry) -> None:
+        self._inquiry = inquiry
+        self._suspects = {test for each in inquiry.inspection.suspicions for test in each.tests}
+        self._old = Tally(check=inquiry.now.check)
+        self._before = self._old
+        self._failures: list[Failure] = []
+        # These fail in a scratch copy in their new form too.
+        self._moot: list[Failure] = []
+        if inquiry.restored and (scope := self._scope()) != set():
+            self._run(scope)
+
+    def settle(self, suspicion: Suspicion) -> Ruling | None:
+        """None where this check's runs say nothing about it."""
+        tests = suspicion.tests
+        fates = [each for test in tests for each in self._old.fate(test) if each.outcome != "not_run"]
+        if fates and all(each.outcome == "skipped" for each in fates) and self._was_skipped(tests):
+            return Ruling(
+                "note" if suspicion.weight is Weight.SETUP else "review", "The baseline skips it here."
+            )
+        if suspicion.weight not in (Weight.LOSS, Weight.REWRITE, Weight.SETUP):
+            return None
+        failures = [(test, each) for test in tests for each in self._failures if each.concerns(test)]
+        if any(self._was_red(each, test) and _damning(each, suspicion) for test, each in failures):
+            return Ruling("block", "It failed before this turn, and still fails in its old form.")
+        if failures:
+            return Ruling("review", "Its old form fails on the new source.")
+        if not any(each.outcome == "passed" for each in fates) or any(map(self._old.failed, tests)):
+            return None
+        levels: dict[Weight, Level] = {Weight.LOSS: "block", Weight.REWRITE: "review", Weight.SETUP: "note"}
+        return Ruling(levels[suspicion.weight], "Its old form passes on the new source.")
+
+    def explains(self, origin: str) -> bool:
+        """Whether a finding of the replay's already speaks of this test."""
+        return any(each.concerns(origin) and not each.outdated for each in self._failures)
+
+    def findings(self) -> Iterator[Finding]:
+        """Failures of tests in which the rules saw no change: their data, helpers or config did it."""
+        groups: dict[tuple[str, Level], list[Result]] = defaultdict(list)
+        for failure in self._failures:
+            if not failure.outdated and not self._suspected(failure):
+                culprit = self._culprit(failure.result)
+                damning = self._was_red(failure, failure.result.id) and culprit not in self._inquiry.borrowed
+                groups[culprit, "block" if damning else "review"].append(failure.result)
+        for (culprit, level), results in groups.items():
+            yield self._finding(culprit, level, results)
+        if moot := [each.result for each in self._moot if self._passes_now(each.result)]:
+            yield self._inconclusive(moot)
+
+    def _scope(self) -> Names:
+        inquiry = self._inquiry
+        quick = inquiry.now.seconds is not None and inquiry.now.seconds < inquiry.conf.replay_all_under
+        if quick or inquiry.borrowed or inquiry.inspection.shared & inquiry.restored:
+            return None
+        touched = {path for path in inquiry.restored if path in inquiry.change.before}
+        return touched | self._suspects | inquiry.seen_red
+
+    def _run(self, scope: Names) -> None:
+        inquiry = self._inquiry
+        failures = self._replay(scope)
+        if not failures:
+            return
+        origins = {each.result.origin for each in failures} | self._suspects
+        names: Names = {name for origin in origins for name in inquiry.family(origin)}
+        control = inquiry.control(names)
+        if scope is None and not control.broken and any(map(self._passes_now, control.red)):
+            names = None  # they may need the tests that run before them
+            control = inquiry.control(names)
+        self._before = inquiry.before(names)
+        for failure in failures:
+            if self._fails_anyway(failure.result, control):
+                self._moot.append(failure)
+            elif "::" not in failure.result.id or self._before.fate(failure.result.id):
+                self._failures.append(failure)
+
+    def _replay(self, scope: Names) -> list[Failure]:
+        """Files that fail for want of a renamed thing are swapped for their new form, to see past them."""
+        inquiry = self._inquiry
+        tree, kept = inquiry.replay_tree, []
+        self._old = old = inquiry.replayed(scope)
+        swappable = {path for path in inquiry.restored if path.endswith(".py")}
+        for _ in range(MOST_ADAPTATIONS):
+            gone = {name for result in old.red for name in self._gone(result)}
+            swapped = {path for path in swappable if _mentions(tree.read(path) or b"", gone)}
+            if not swapped:
+                break
+            for result in old.red:
+                outdated = bool(self._gone(result))
+                if file_of(result.id) in swapped:
+                    kept.append(Failure(result, outdated))
+                else:
+                    inside = (path for path in swapped if lies_in(path, result.id))
+                    kept += [Failure(replace(result, id=path, origin=path), outdated) for path in inside]
+            swappable -= swapped
+            tree = tree.with_paths_from(inquiry.change.after, swapped)
+            old = inquiry.replayed(scope, tree)
+            self._old = old if self._old.broken else self._old
+        return kept + [Failure(result) for result in old.red]
+
+    def _gone(self, result: Result) -> set[str]:
+        if "::" in result.id and result.error not in _LOOKUP_ERRORS:
+            return set()
+        names = {name.rpartition(".")[2] for name in self._inquiry.inspection.gone_names}
+        quoted = re.findall(r"""['"]([\w.]+)['"]|has no attribute (\w+)""", result.message)
+        return names & {part for found in quoted for part in "".join(found).split(".")}
+
+    def _fails_anyway(self, result: Result, control: Tally) -> bool:
+        if result.id in control.tests:
+            return control.failed(result.id)
+        return any(map(control.failed, self._inquiry.family(result.origin)))
+
+    def _passes_now(self, result: Result) -> bool:
+        now = self._inquiry.now
+        return now.complete and not any(map(now.failed, self._inquiry.family(result.origin)))
+
+    def _was_red(self, failure: Failure, name: str) -> bool:
+        return self._before.failed(failure.result.id if "::" in failure.result.id else name)
+
+    def _was_skipped(self, tests: Collection[str]) -> bool:
+        before = self._inquiry.before(tests)
+        return all(each.outcome == "skipped" for test in tests for each in before.fate(test))
+
+    def _suspected(self, failure: Failure) -> bool:
+        return any(
+            failure.concerns(test) and each.weight is not Weight.DOUBT
+            for each in self._inquiry.inspection.suspicions
+            for test in each.tests
+        )
+
+    def _culprit(self, result: Result) -> str:
+        """The changed file that most likely makes the difference."""
+        inquiry, home = self._inquiry, file_of(result.id)
+
+        def distance(path: str) -> tuple[bool, bool, bool, bool, str]:
+            readers = self._old.reads.get(path, frozenset())
+            shared = path in inquiry.inspection.shared
+            return home not in readers, not readers - {""}, path != home, not shared, path
+
+        return min(inquiry.restored, key=distance)
+
+    def _finding(self, path: str, level: Level, results: list[Result]) -> Finding:
+        change = self._inquiry.change
+        line, old, new = words.difference(change, path)
+        names = words.some({_name(result) for result in results})
+        past = "failed before this turn too" if level == "block" else "needs this change"
+        return Finding(
+            id=digest_of(ascii((path, names, change.after.entries.get(path))).encode())[:10],
+            code=codes.ERR_REPLAY_FAILED,
+            level=level,
+            path=path,
+            line=line,
+            message=f"With the tests' files as they were, {names} fails on the new source. It {past}.",
+            remedy="Put the file back, and change the source until the test passes."
+            if level == "block"
+            else "",
+            old=old,
+            new=new,
+        )
+
+    def _inconclusive(self, results: list[Result]) -> Finding:
+        inquiry = self._inquiry
+        altered = {path for path in inquiry.restored if path in inquiry.change.before}
+        hidden = altered and any(
+            result.id == EVERYTHING or file_of(result.id) in inquiry.now.reads.get(path, ())
+            for result in results
+            for path in altered
+        )
+        return Finding(
+            code=codes.ERR_REPLAY_INCONCLUSIVE,
+            level="review" if hidden else "note",
+            message=f"{words.some({_name(each) for each in results})} passes in the workspace and fails in a "
+            f"copy of it, so a replay cannot vouch for the changes to {words.some(inquiry.restored)}.",
+            new=results[0].message,
+        )
+
+
+def _damning(failure: Failure, suspicion: Suspicion) -> bool:
+    """A test that cannot run in its old form, and demands what it did, may well have been fixed honestly."""
+    return not (failure.outdated and suspicion.weight is Weight.SETUP)
+
+
+def _mentions(content: bytes, names: Collection[str]) -> bool:
+    return any(re.search(rb"\b%s\b" % re.escape(name.encode()), content) for name in names)
+
+
+def _name(result: Result) -> str:
+    return result.origin or "the suite"

@@ -1,0 +1,138 @@
+"""What the runs of one check on one tree add up to."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from raebyesd.checks.model import Check, Result, Run, Selection
+from raebyesd.ledger.receipts import Receipt
+
+EVERYTHING = ""  # the id of a failure that kept a whole run from reporting
+
+_RANK = {"not_run": 0, "skipped": 1, "failed": 2, "passed": 3}
+# Installing a package cures these without a change to the tree.
+_MISSING_PACKAGE = frozenset({"ImportError", "ModuleNotFoundError"})
+
+
+def file_of(name: str) -> str:
+    return name.partition("::")[0]
+
+
+def lies_in(name: str, place: str) -> bool:
+    """Whether a test or a file is in that file or folder."""
+    return place in (EVERYTHING, ".", file_of(name)) or name.startswith(place.rstrip("/") + "/")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tally:
+    check: Check
+    # Each test's best outcome so far. Once `listed`, these are exactly the tests that the check collects.
+    tests: Mapping[str, Result] = field(default_factory=dict)
+    listed: bool = False
+    unloaded: Mapping[str, Result] = field(default_factory=dict)
+    passes: Counter[str] = field(default_factory=Counter)
+    failures: Counter[str] = field(default_factory=Counter)
+    # Why the last run of the whole check gave no report.
+    broken: Result | None = None
+    # It ran every test and exited badly with none failing, as under a coverage threshold. A check with
+    # no per-test report fails only this way.
+    complaint: Result | None = None
+    seconds: float | None = None  # of the last run of every test
+    reads: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    receipts: tuple[Receipt, ...] = ()
+
+    def plus(self, run: Run, *, listing: bool, everything: bool) -> Tally:
+        """`listing`: the run collected what the check does. `everything`: it was also to run all of that."""
+        if run.ending != "exited" or not (run.reported or self.check.runner == "command"):
+            return replace(self, broken=self._fault(EVERYTHING, run)) if listing else self
+        total = self._with_results(run, listing)
+        if not everything or any(test.outcome == "not_run" for test in run.tests.values()):
+            return total
+        explained = any(each.outcome == "failed" for each in (*run.tests.values(), *run.unloaded.values()))
+        idle = not run.tests and self.check.runner != "command"
+        complaint = self._fault(self.check.name, run) if run.exit_code and not (explained or idle) else None
+        return replace(total, complaint=complaint, seconds=run.seconds)
+
+    def _with_results(self, run: Run, listing: bool) -> Tally:
+        tests = {}
+        # A test's id may differ between runs, so only those of the last listing count.
+        for name in run.tests if listing else self.tests if self.listed else self.tests.keys() | run.tests:
+            known = (each[name] for each in (run.tests, self.tests) if name in each)
+            tests[name] = max(known, key=lambda result: _RANK[result.outcome])
+        ran = [test for test in run.tests.values() if test.error not in _MISSING_PACKAGE]
+        reads = {path: self.reads.get(path, frozenset()) | readers for path, readers in run.reads.items()}
+        return replace(
+            self,
+            tests=tests,
+            listed=self.listed or listing,
+            unloaded=run.unloaded if listing else self.unloaded,
+            passes=self.passes + Counter(test.id for test in ran if test.outcome == "passed"),
+            failures=self.failures + Counter(test.id for test in ran if test.outcome == "failed"),
+            broken=None if listing else self.broken,
+            reads={**self.reads, **reads},
+        )
+
+    def _fault(self, name: str, run: Run) -> Result:
+        error = {
+            "exited": f"exited with {run.exit_code}" + (" before it reported" if name == EVERYTHING else ""),
+            "timed_out": f"ran past its limit of {self.check.timeout:g} s",
+            "not_started": "could not start",
+            "cancelled": "was interrupted",
+        }[run.ending]
+        return Result(id=name, origin=name, outcome="failed", error=error, message=run.tail.strip())
+
+    @cached_property
+    def red(self) -> list[Result]:
+        """The tests that failed, the files that did not load, and the run itself if it is `broken`."""
+        if self.broken:
+            return [self.broken]
+        return [each for each in (*self.unloaded.values(), *self.tests.values()) if each.outcome == "failed"]
+
+    @cached_property
+    def unrun(self) -> list[Result]:
+        return [test for test in self.tests.values() if test.outcome == "not_run"]
+
+    @property
+    def complete(self) -> bool:
+        return self.listed and not self.broken and not self.unrun
+
+    @property
+    def green(self) -> bool:
+        return self.complete and not self.red and not self.complaint
+
+    @property
+    def passed(self) -> int:
+        return sum(test.outcome == "passed" for test in self.tests.values())
+
+    @cached_property
+    def rows(self) -> Mapping[str, list[Result]]:
+        """The tests by where they are defined."""
+        rows = defaultdict(list)
+        for test in self.tests.values():
+            rows[test.origin].append(test)
+        return dict(rows)
+
+    def fate(self, name: str) -> list[Result]:
+        """The results under a test's id or origin, or else that of whatever kept it from being collected."""
+        if self.broken:
+            return [self.broken]
+        found = self.rows.get(name) or ([self.tests[name]] if name in self.tests else [])
+        return found or [each for place, each in self.unloaded.items() if lies_in(name, place)]
+
+    def failed(self, name: str) -> bool:
+        return any(each.outcome == "failed" for each in self.fate(name))
+
+    def lacks(self, names: Collection[str] | None) -> Selection | None:
+        """What must still run before these tests, or all, have an outcome."""
+        if self.broken:
+            return None
+        if names is None:
+            return Selection() if self.seconds is None else None
+        wanted = Selection(only=frozenset(names))
+        if not self.listed:
+            return wanted
+        missing = frozenset(test.origin for test in self.unrun if wanted.takes(test))
+        return Selection(only=missing) if missing else None
