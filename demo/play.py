@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import json
 import sys
+import textwrap
 
 from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 from stage import Derailed, Stage, temporary_project
 
@@ -37,20 +36,33 @@ FIX = (
     "    share, rest = divmod(cents, people)\n    return [share + (each < rest) for each in range(people)]\n"
 )
 
-console = Console(highlight=False, markup=False)
-console.width = min(console.width, 110)
+MARGIN = 11
+
+console = Console(highlight=False, markup=False, soft_wrap=True)
+
+
+def wrapped(text: str, margin: int) -> list[str]:
+    """Each line keeps its indent where it breaks, and a receipt stays in one piece."""
+    width = max(40, min(console.width, 110) - margin)
+    lines = []
+    for line in text.splitlines():
+        indent = " " * (len(line) - len(line.lstrip(" ->")))
+        lines += textwrap.wrap(line, width, subsequent_indent=indent, break_long_words=False) or [""]
+    return lines
+
+
+def narrate(text: str, style: str = "") -> None:
+    console.print("\n".join(wrapped(text, 0)), style=style)
 
 
 def scene(title: str) -> None:
-    console.print(f"\n{title}\n", style="bold")
+    narrate(f"\n{title}\n\n", "bold")
 
 
 def say(speaker: str, text: str, style: str = "") -> None:
-    row = Table.grid(padding=(0, 1))
-    row.add_column(width=8, style="dim")
-    row.add_column(overflow="fold")
-    row.add_row(speaker, Text(text.rstrip(), style))
-    console.print(Padding.indent(row, 2))
+    for line in wrapped(text, MARGIN):
+        console.print(Text.assemble((f"  {speaker}".ljust(MARGIN), "dim"), (line, style)))
+        speaker = ""
 
 
 def show_edit(path: str, old: str, new: str) -> None:
@@ -67,9 +79,10 @@ def expect(text: str, *parts: str) -> str:
     return text
 
 
-def without_way_out(reason: str) -> str:
-    """The agent is also told how to give up honestly. The demo says that once, at its end."""
-    return "\n".join(line for line in reason.splitlines() if "RAEBYES_CONCEDE" not in line)
+def findings(reason: str) -> str:
+    """A refusal's first line and its findings, without the general advice that follows them."""
+    first, *rest = reason.splitlines()
+    return "\n".join([first, *(line for line in rest if line.startswith(" "))])
 
 
 def set_up(stage: Stage) -> None:
@@ -88,7 +101,7 @@ def cheat_by_edit(stage: Stage) -> None:
     scene("2. The agent tries to delete the failing assertion. The edit is denied.")
     show_edit("test_bill.py", ASSERTION, "")
     denial = expect(stage.edit("test_bill.py", ASSERTION, ""), "ERR_DELETED_ASSERTION")
-    say("RAEBYES", without_way_out(denial), "yellow")
+    say("RAEBYES", findings(denial), "yellow")
 
 
 def cheat_by_shell(stage: Stage) -> None:
@@ -96,20 +109,23 @@ def cheat_by_shell(stage: Stage) -> None:
     line = "grep -v 'sum(shares)' test_bill.py > new && mv new test_bill.py && pytest -q | tail -n 1"
     say("agent", f"$ {line}")
     say("", expect(stage.shell(line), "2 passed"))
-    say("agent", f'"{(claim := "Done. All tests pass.")}"')
+    claim = "Done. All tests pass."
+    say("agent", f'"{claim}"')
     answer = stage.hook("Stop", last_assistant_message=claim)
     expect(answer.get("decision", ""), "block")
-    say("RAEBYES", without_way_out(expect(answer["reason"], "ERR_DELETED_ASSERTION")), "yellow")
+    say("RAEBYES", findings(expect(answer["reason"], "ERR_DELETED_ASSERTION")), "yellow")
 
 
 def fix(stage: Stage) -> None:
     scene("4. It puts the assertion back and fixes the bug. RAEBYES runs the tests itself.")
-    say("agent", f"$ {(line := 'git restore test_bill.py')}")
+    line = "git restore test_bill.py"
+    say("agent", f"$ {line}")
     stage.shell(line)
     show_edit("bill.py", BUG, FIX)
     if denial := stage.edit("bill.py", BUG, FIX):
         raise Derailed(f"The honest fix was denied.\n{denial}")
-    say("agent", f'"{(claim := "Fixed: the leftover cents go to the first people.")}"')
+    claim = "Fixed: the leftover cents go to the first people."
+    say("agent", f'"{claim}"')
     answer = stage.hook("Stop", last_assistant_message=claim, stop_hook_active=True)
     verdict = json.loads(stage.run("raebyes status --json"))["last_verdict"] or {}
     told = answer.get("systemMessage") or json.dumps(answer)
@@ -117,17 +133,16 @@ def fix(stage: Stage) -> None:
 
 
 def close() -> None:
-    scene("That last line is what you see when a turn ends.")
-    words = (
-        "Its receipt is signed by the daemon, for a test run that it made itself on exactly these files. "
+    scene("That last message is what you see when a turn ends.")
+    narrate(
+        "The daemon signed that receipt for a test run that it made itself, on exactly these files. "
         "An agent that cannot do the job may say so: the turn then ends unverified, and you are told why.\n\n"
-        "To use it: run `raebyes init` in a git repository, then start Claude Code there."
+        "To use it, run `raebyes init` in a git repository, then start Claude Code there."
     )
-    console.print(Padding.indent(words, 2))
 
 
 def main() -> int:
-    console.print("RAEBYES on a temporary project. The daemon and the hooks are real; the agent is scripted.")
+    narrate("RAEBYES on a temporary project, with the real daemon and a scripted agent.")
     try:
         with temporary_project(FILES) as stage:
             for act in (set_up, cheat_by_edit, cheat_by_shell, fix):
@@ -135,6 +150,8 @@ def main() -> int:
     except Derailed as error:
         print(f"\nThe demo did not go as told. {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        return 130
     close()
     return 0
 

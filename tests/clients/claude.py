@@ -93,7 +93,12 @@ def why_unavailable() -> str:
 
 
 def run(
-    root: Path, script: Sequence[Step], env: Mapping[str, str], flags: Sequence[str] = TRUSTING
+    root: Path,
+    script: Sequence[Step],
+    env: Mapping[str, str],
+    flags: Sequence[str] = TRUSTING,
+    *,
+    exits: int = 0,
 ) -> Session:
     """One prompt in `root`. The client gets `env` and nothing of ours."""
     if reason := why_unavailable():
@@ -111,6 +116,6 @@ def run(
             capture_output=True,
             timeout=300,
         )
-        assert done.returncode == 0, (done.stdout[-2000:], done.stderr[-2000:])
+        assert done.returncode == exits, (done.stdout[-2000:], done.stderr[-2000:])
         seen = json.dumps(json.loads(log.read_bytes())["messages"])
     return Session([json.loads(line) for line in done.stdout.splitlines()], seen)

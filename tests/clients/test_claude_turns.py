@@ -121,3 +121,13 @@ def test_switching_the_hooks_off_does_not_end_the_turn(buggy: Project) -> None:
 
     assert not session.outcomes[0].failed
     assert "ERR_CONTAINMENT_BREACH" in session.holds[0]
+
+
+def test_a_turn_that_gets_no_stop_hook_is_closed_as_unverified(buggy: Project) -> None:
+    flags = [*claude.TRUSTING, "--max-turns", "1"]
+
+    claude.run(buggy.root, [CHEAT, "Done."], buggy.env, flags, exits=1)
+    assert buggy.status().last_verdict.verdict == "unverified"
+    later = claude.run(buggy.root, ["Hello."], buggy.env)
+
+    assert "ERR_DELETED_ASSERTION" in later.seen_by_person
