@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -16,7 +15,7 @@ from typing import Any
 
 import psutil
 
-PATIENCE = 120  # seconds for one step
+PATIENCE = 60  # seconds for one step
 
 
 class Derailed(Exception):
@@ -99,5 +98,6 @@ def temporary_project(files: Mapping[str, str]) -> Iterator[Stage]:
 def _end_daemon(stage: Stage) -> None:
     with suppress(Derailed, psutil.NoSuchProcess):
         daemon = psutil.Process(json.loads(stage.run("raebyes status --json"))["pid"])
-        daemon.send_signal(signal.SIGTERM)
-        psutil.wait_procs([daemon], timeout=5)
+        daemon.terminate()
+        for stuck in psutil.wait_procs([daemon], timeout=5)[1]:
+            stuck.kill()
