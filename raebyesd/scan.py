@@ -30,7 +30,15 @@ def scan(root: Path, base: str | None, head: str | None, *, staged: bool) -> Rep
 def scan_each(root: Path, commits: str) -> Iterator[tuple[str, Report]]:
     """Each commit of the range that is no merge, against its parent, oldest first."""
     listing = git.ask(
-        root, "rev-list", "--no-merges", "--reverse", "--parents", "--end-of-options", commits, "--"
+        root,
+        "rev-list",
+        "--no-merges",
+        "--topo-order",
+        "--reverse",
+        "--parents",
+        "--end-of-options",
+        commits,
+        "--",
     )
     with git.objects(root) as load:
         last = "", git.commit_tree(root, "", load)

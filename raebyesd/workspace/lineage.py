@@ -104,7 +104,7 @@ def paths_from(root: Path, commits: Collection[str], change: Change, was: str, n
 def _written(
     root: Path, commit: str, paths: Collection[str], load: Callable[[str], bytes]
 ) -> Iterable[tuple[str, bytes | None]]:
-    rows = git.records(root, "diff-tree", "-rz", "--root", "--no-commit-id", "--diff-merges=1", commit)
+    rows = git.records(root, "diff-tree", "-r", "-z", "--root", "--no-commit-id", "--diff-merges=1", commit)
     for columns, path in zip(rows[::2], rows[1::2], strict=True):
         if path in paths:
             _, mode, _, oid, _ = columns.split()

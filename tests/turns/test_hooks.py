@@ -208,9 +208,9 @@ def test_wip_suspends_holds_and_findings_add_up(shop):
     shop.plant_bug()
     assert shop.stop()[0] == "unverified"
     shop.prompt()
-    shop.cheat()
+    shop.edit(TESTS, VAT, "")
     verdict, shown = shop.stop()
-    assert verdict == "unverified" and "ERR_DELETED_ASSERTION" in shown
+    assert verdict == "unverified" and "ERR_DELETED_ASSERTION" in shown and "ERR_FAILING_TEST" in shown
     shop.prompt()
     shop.git("checkout", ".")
     shop.append("shop.py", "\n\nNOTE = 1\n")
