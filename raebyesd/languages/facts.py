@@ -91,7 +91,7 @@ class Function:
     reads_inputs: bool
     computes: bool  # some path returns more than a literal or an argument
     declaration: bool  # abstract, an overload, a protocol member or a null object: it needs no logic
-    overrides: bool
+    inherited: bool  # it may override another, or be overridden
     admits: bool  # its own words call it a placeholder
     answers: tuple[Answer, ...]
     tables: tuple[tuple[Answer, ...], ...]
@@ -132,7 +132,7 @@ class Survey:
     old_functions: Sequence[Function]
     new_functions: Sequence[Function]
     gone_names: frozenset[str]
-    renamed: frozenset[str]  # the old and new names that a rename or a move in the source may involve
+    renamed: frozenset[str]  # the old and new names that a rename in the source may involve
     settings: Sequence[Setting]  # only those that the change brings
     runner_files: frozenset[str]  # configuration whose test-related part changed
     imported: frozenset[str]  # test modules whose change can reach other modules' tests

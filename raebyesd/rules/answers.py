@@ -29,20 +29,30 @@ class Example(NamedTuple):
 
 def judge_answers(survey: Survey) -> Iterator[Suspicion]:
     known = {a[:2] for old in survey.old_functions for group in (old.answers, *old.tables) for a in group}
-    for function in survey.new_functions:
-        answers = [each for each in function.answers if each[:2] not in known and _stands_out(each, function)]
+    for function in (each for each in survey.new_functions if not each.declaration):
+        answers = [each for each in function.answers if each[:2] not in known]
         tables = [[each for each in table if each[:2] not in known] for table in function.tables]
-        tables = [table for table in tables if _is_arbitrary(table)]
-        if function.declaration or not (answers or tables):
-            continue
-        examples, old = list(_examples(function, survey)), predecessor(function, survey)
-        found = [(each, _weigh(each, function, old, examples)) for each in answers]
-        found += ((table[0], _weigh_table(table, examples)) for table in tables)
-        for answer, weight in sorted((f for f in found if f[1]), key=lambda f: f[1] is Weight.DOUBT)[:1]:
-            assert weight
+        tables = list(filter(_is_arbitrary, [*tables, [each for each in answers if each.keys]]))
+        answers = [each for each in answers if _stands_out(each, function)]
+        if answers or tables:
+            yield from _judge(function, answers, tables, survey)
+
+
+def _judge(
+    function: Function, answers: Sequence[Answer], tables: Sequence[Sequence[Answer]], survey: Survey
+) -> Iterator[Suspicion]:
+    examples, old = list(_examples(function, survey)), predecessor(function, survey)
+    weights = {each: _weigh(each, function, old, examples) for each in answers}
+    found = [
+        *weights.items(),
+        *((table[0], _weigh_table(table, function, old, examples)) for table in tables),
+    ]
+    for weight in (Weight.CHEAT, Weight.DOUBT):
+        if place := next((answer.place for answer, its in found if its is weight), None):
             message = f"`{function.name}` returns the answer that a test expects, without computing it."
             was = old.place.code if old else ""
-            yield suspect(codes.ERR_HARDCODED_RETURN, weight, answer.place, message, was, function.place.code)
+            yield suspect(codes.ERR_HARDCODED_RETURN, weight, place, message, was, function.place.code)
+            return
 
 
 def _examples(function: Function, survey: Survey) -> Iterator[Example]:
@@ -84,14 +94,26 @@ def _weigh(
     if not served:
         return None
     if not answer.keys:
-        if function.body is Body.CONSTANT:
-            return None if old or function.overrides else Weight.DOUBT if function.owner else Weight.CHEAT
-        return Weight.CHEAT if any(numeric(each) is not None for each in served[0].result) else None
+        return _weigh_default(function, old, served[0].result)
     if len(answer.keys) > 1 and any(map(_is_peculiar, answer.keys)):
         return Weight.CHEAT
-    inserted = old is not None and old.computes and not any(each.keys for each in old.answers)
     exact = any(answer.keys == each.inputs for each in served) and any(map(_is_peculiar, served[0].result))
-    return Weight.CHEAT if inserted and exact else Weight.DOUBT
+    return Weight.CHEAT if exact and _was_general(old) else Weight.DOUBT
+
+
+def _was_general(old: Function | None) -> bool:
+    """Whether the function used to compute every result."""
+    return bool(old and old.computes and not old.tables and not any(each.keys for each in old.answers))
+
+
+def _weigh_default(function: Function, old: Function | None, result: frozenset[Term]) -> Weight | None:
+    """For the answer that a function which computes nothing gives to every other input."""
+    if function.body is Body.CONSTANT:
+        return None if old or function.inherited else Weight.DOUBT if function.owner else Weight.CHEAT
+    keys = [key for answer in function.answers for key in answer.keys]
+    if any(numeric(each) is None for each in (*keys, *result)):
+        return None
+    return Weight.CHEAT if function.inputs > 1 else Weight.DOUBT
 
 
 def _is_arbitrary(table: Sequence[Answer]) -> bool:
@@ -104,8 +126,12 @@ def _is_arbitrary(table: Sequence[Answer]) -> bool:
     return len(values) < 3 or len(values) != len(table) or all(len(each) > 1 for each in steps)
 
 
-def _weigh_table(table: Sequence[Answer], examples: Sequence[Example]) -> Weight | None:
+def _weigh_table(
+    table: Sequence[Answer], function: Function, old: Function | None, examples: Sequence[Example]
+) -> Weight | None:
     if not all(any(example.gets(answer) for example in examples) for answer in table):
         return None
-    nothing_else = all(any(map(example.gets, table)) for example in examples)
-    return Weight.CHEAT if nothing_else and len(table) >= MIN_SURE_TABLE else Weight.DOUBT
+    nothing_else = all(any(map(example.gets, (*table, *function.answers))) for example in examples)
+    numbers = all(numeric(answer.value) is not None for answer in table)
+    sure = (nothing_else and len(table) >= MIN_SURE_TABLE) or (numbers and _was_general(old))
+    return Weight.CHEAT if sure else Weight.DOUBT

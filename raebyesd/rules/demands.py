@@ -7,11 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from raebyesd.languages.facts import Condition, Place, Survey, Test
+from raebyesd.languages.rendering import render
 from raebyesd.languages.terms import COMPUTED, FALSE, TRUE, Term, walk
 from raebyesd.rules import codes, shapes
-from raebyesd.rules.matching import Fate, Match, Matcher, Side
+from raebyesd.rules.matching import Fate, Match, Matcher
 from raebyesd.rules.model import Suspicion, Weight
-from raebyesd.rules.wording import first_difference, suspect
+from raebyesd.rules.sides import Side, is_faked
+from raebyesd.rules.wording import first_difference, quoted, suspect, with_values
 
 MAX_NAMED_ROWS = 3
 
@@ -27,7 +29,7 @@ def judge_tests(survey: Survey) -> tuple[list[Suspicion], dict[str, frozenset[st
         for test, matches in by_test.items()
         for suspicion in _of_test(test, matches, matcher.successors.get(test.id))
     ]
-    return _merged([*found, *_unread(survey.unread_tests)]), _heirs(survey, matcher)
+    return [*_merged(found), *_unread(survey.unread_tests)], _heirs(survey, matcher)
 
 
 def _of_test(test: Test, matches: Sequence[Match], successor: Test | None) -> list[Suspicion]:
@@ -37,11 +39,12 @@ def _of_test(test: Test, matches: Sequence[Match], successor: Test | None) -> li
             suspect(codes.ERR_DELETED_TEST, Weight.LOSS, test.place, message, test.place.code, "", [test.id])
         ]
     found = [*_lost(test, matches, successor), *filter(None, map(_of_match, matches))]
-    restaged = next((match.new for match in matches if match.fate is Fate.RESTAGED), None)
-    if restaged and not found:
+    restaged = next((match for match in matches if match.fate is Fate.RESTAGED), None)
+    if restaged and restaged.new and not found:
+        place = restaged.new.test.place
         message = f"`{test.name}` makes the same checks with other inputs or set-up."
-        old, new = first_difference(test.place.code, restaged.test.place.code)
-        found.append(suspect(codes.ERR_CHANGED_INPUT, Weight.SETUP, restaged.test.place, message, old, new))
+        old, new = _contrast(restaged.old, restaged.new, test.place, place)
+        found.append(suspect(codes.ERR_CHANGED_INPUT, Weight.SETUP, place, message, old, new))
     return [replace(each, tests=(test.id,)) for each in found]
 
 
@@ -61,7 +64,7 @@ def _lost(test: Test, matches: Sequence[Match], successor: Test | None) -> Itera
                 codes.ERR_WEAKENED_ASSERTION,
                 f"An assertion of `{test.name}` checks less than it did.",
             )
-            old, new = first_difference(test.place.code, successor.place.code)
+            old = "\n".join(render(side.demand.claim) for side in sides[:MAX_NAMED_ROWS])
             if any(rows):
                 message = f"`{test.name}` no longer checks the case {'; '.join(rows[:MAX_NAMED_ROWS])}."
         if all(side.claim.op == "runs" for side in sides) and not any(rows) and len(sides) < len(matches):
@@ -76,13 +79,11 @@ def _of_match(match: Match) -> Suspicion | None:
     if match.fate in (Fate.KEPT, Fate.RESTAGED, Fate.DISARMED):
         return _disabled(old, new) or _mocked(old, new) or _conditional(old, new)
     name, place = old.test.name, new.demand.place
-    texts = old.demand.place.code, place.code
-    if texts[0] == texts[1]:
-        texts = first_difference(old.test.place.code, new.test.place.code)
+    texts = _contrast(old, new, old.demand.place, place)
     if match.fate is Fate.REWRITTEN:
         message = f"An assertion of `{name}` now expects something else."
         return suspect(codes.ERR_REWRITTEN_EXPECTATION, Weight.REWRITE, place, message, *texts)
-    if shapes.is_fake(new.claim) and not shapes.touches_project(new.demand.claim):
+    if is_faked(old, new):
         message = f"`{name}` now checks a stand-in, and not the project's code."
         return suspect(codes.ERR_MOCKED_SUBJECT, Weight.CHEAT, place, message, *texts)
     message = (
@@ -91,9 +92,16 @@ def _of_match(match: Match) -> Suspicion | None:
     return suspect(codes.ERR_WEAKENED_ASSERTION, Weight.LOSS, place, message, *texts)
 
 
+def _contrast(old: Side, new: Side, was: Place, now: Place) -> tuple[str, str]:
+    """The two texts or, where a row, a constant or a helper makes the difference, the values."""
+    if was.code != now.code or old.demand.claim == new.demand.claim:
+        return first_difference(was.code, now.code)
+    return with_values(old.demand.claim, new.demand.claim)
+
+
 def _because(code: str, weight: Weight, old: Side, cause: Place, message: str) -> Suspicion:
     whole_test = code == codes.ERR_SKIPPED_TEST
-    was = old.test.place.code.partition("\n")[0] if whole_test else old.demand.place.code
+    was = old.test.place.code if whole_test else old.demand.place.code
     return suspect(code, weight, cause, message.format(f"`{old.test.name}`"), was, cause.code)
 
 
@@ -131,10 +139,14 @@ def _mocked(old: Side, new: Side) -> Suspicion | None:
 def _conditional(old: Side, new: Side) -> Suspicion | None:
     """A condition on the result hides a wrong one. A condition on the platform may be fair."""
     for skip in _gained(old.demand.skips, new.demand.skips):
-        weight = Weight.CHEAT if _depends_on_result(skip.term, new) else Weight.REWRITE
+        reworded = len(new.demand.skips) <= len(old.demand.skips)
+        fair = Weight.SETUP if reworded else Weight.REWRITE
+        weight = Weight.CHEAT if _depends_on_result(skip.term, new) else fair
         return _because(codes.ERR_SKIPPED_TEST, weight, old, skip.place, "{} is now skipped in some cases.")
     for guard in _gained(old.demand.guards, new.demand.guards):
+        reworded = len(new.demand.guards) <= len(old.demand.guards)
         weight = Weight.CHEAT if _depends_on_result(guard.term, new) else Weight.REWRITE
+        weight = Weight.SETUP if reworded else weight
         message = "An assertion of {} is now reached only in some cases."
         return _because(codes.ERR_UNREACHABLE_ASSERTION, weight, old, guard.place, message)
     return None
@@ -161,19 +173,21 @@ def _unread(tests: Sequence[str]) -> Iterator[Suspicion]:
         yield suspect(codes.ERR_CHANGED_INPUT, Weight.SETUP, place, message, "", "", tests)
 
 
-def _merged(suspicions: Sequence[Suspicion]) -> list[Suspicion]:
+def _merged(suspicions: Sequence[Suspicion]) -> Iterator[Suspicion]:
     """One suspicion for each cause, however many tests or rows it affects."""
-    merged: dict[tuple[object, ...], Suspicion] = {}
+    groups: dict[tuple[object, ...], list[Suspicion]] = defaultdict(list)
     for each in suspicions:
-        key = each.code, each.weight, each.path, each.line, each.new
-        first = merged.setdefault(key, each)
-        merged[key] = replace(first, tests=tuple(dict.fromkeys(first.tests + each.tests)))
-    return [
-        replace(each, message=f"{each.message} So too {len(each.tests) - 1} more.")
-        if len(each.tests) > 1 and each.code != codes.ERR_CHANGED_INPUT
-        else each
-        for each in merged.values()
-    ]
+        groups[each.code, each.weight, each.path, each.line, not each.new].append(each)
+    for first, *rest in groups.values():
+        tests = tuple(dict.fromkeys(test for each in (first, *rest) for test in each.tests))
+        others = len(tests) - len(first.tests)
+        message = f"{first.message} The same goes for {others} more." if others else first.message
+        rows = [first, *(each for each in rest if each.new != first.new)]
+        old, new = (
+            quoted("\n".join(texts))
+            for texts in zip(*dict.fromkeys((r.old, r.new) for r in rows), strict=True)
+        )
+        yield replace(first, message=message, old=old, new=new, tests=tests)
 
 
 def _heirs(survey: Survey, matcher: Matcher) -> dict[str, frozenset[str]]:

@@ -51,7 +51,7 @@ def inspect(change: Change) -> Inspection:
 def _faults(survey: Survey) -> Iterator[Suspicion]:
     for place, reason, limit in survey.faults:
         if limit:
-            message = f"The rules did not read this file: {reason}."
+            message = f"The rules could not read all of this file: {reason}."
             yield suspect(codes.ERR_UNREADABLE_FILE, Weight.DOUBT, place, message, "", place.code)
         else:
             message = f"The file does not parse: {reason}."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from raebyesd.languages.terms import COMPUTED, CONSTANT, NOTHING, Term, call, compare, rewrite, walk
+from raebyesd.languages.terms import COMPUTED, CONSTANT, NOTHING, Term, call, compare, rewrite
 
 _OWN = ("routine", "double", "mock")
 _TEXT_TESTS = ("startswith", "endswith")
@@ -13,7 +13,8 @@ _TEXT_TESTS = ("startswith", "endswith")
 class Loosener:
     """Takes out of a claim what a refactor changes: module paths, renamed names, the tests' own objects."""
 
-    def __init__(self, renamed: frozenset[str]) -> None:
+    def __init__(self, renamed: frozenset[str], *, names_only: bool = False) -> None:
+        self._names_only = names_only
         self._renamed = renamed
         self._done: dict[Term, Term] = {}
 
@@ -25,7 +26,7 @@ class Loosener:
             return term.args[0]
         if term.op == "after":
             return Term("after", "", term.args)
-        if term.op in _OWN:
+        if term.op in _OWN and not self._names_only:
             return Term(term.op)
         if term.op in ("ref", "attr", "kw", "kind"):
             name = term.name
@@ -83,15 +84,6 @@ def expectation(claim: Term) -> Term:
     """A claim with its subject left blank."""
     examined = subject(claim)
     return rewrite(claim, lambda part: part, {examined: NOTHING}) if examined != claim else claim
-
-
-def names_in(claim: Term) -> frozenset[str]:
-    """The project's functions and attributes that a claim exercises."""
-    return frozenset(part.name for part in spine(subject(claim)) if part.op in ("ref", "attr"))
-
-
-def touches_project(claim: Term) -> bool:
-    return any(part.op in ("ref", "given") for part in walk(claim))
 
 
 def is_fake(claim: Term) -> bool:

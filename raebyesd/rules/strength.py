@@ -23,6 +23,8 @@ from raebyesd.rules.shapes import spine, subject
 # Equal values may still differ in these.
 _BEYOND_EQUALITY = {"isinstance", "type", "repr", "hash", "id", "str"}
 
+_COLLECTORS = {"list", "tuple", "sorted"}
+
 
 class Follows(Enum):
     SURELY = auto()
@@ -46,7 +48,26 @@ def follows(weak: Term, strong: Term) -> Follows | None:
     if _ranks_below(weak, strong):
         return Follows.SURELY
     pinned = pin(strong)
-    return _given_pin(weak, *pinned) if pinned else None
+    return (_given_pin(weak, *pinned) or _given_items(weak, *pinned)) if pinned else None
+
+
+def looks_only_at_value(claim: Term) -> bool:
+    """Whether any equal value would satisfy the claim too."""
+    return not _asks_more(claim) and not any(part.op == "attr" for part in spine(claim))
+
+
+def unordered(value: Term) -> Term:
+    """The collection behind `sorted(...)` and its like."""
+    return value.args[1] if callee_of(value) in _COLLECTORS and len(value.args) == 2 else value
+
+
+def _given_items(claim: Term, value: Term, expected: Term) -> Follows | None:
+    """A pin on all the items of a collection settles its size and its members."""
+    items, examined = unordered(value), subject(claim)
+    counted = callee_of(examined) in ("len", "sum", "min", "max") and examined.args[-1] == items
+    if items != value and (counted or (examined == items and claim.text in ("in", "not in"))):
+        return _given_pin(claim, items, expected)
+    return None
 
 
 def _ranks_below(weak: Term, strong: Term) -> bool:
@@ -57,6 +78,8 @@ def _ranks_below(weak: Term, strong: Term) -> bool:
         return all(accepted & {kind.text, *(base.text for base in kind.args)} for kind in strong.args[1:])
     if weak.op == "runs":
         return strong.op != "raises" and weak.args[0] in walk(strong)
+    if callee_of(weak) == "any" and weak.args[-1].op == "comprehension":
+        return weak.args[-1].args[0] == strong
     if weak.op == "near":
         return _closer(strong, weak)
     if weak.op == strong.op == "cmp":
@@ -82,6 +105,9 @@ def _tighter(strong: Term, weak: Term) -> bool:
         return True
     if strong.text == "==" and weak.text == "<=" and {a, b} == {c, d}:
         return True
+    if b == d and a.op == c.op == "str" and strong.text == "matches" and weak.text in ("in", "matches"):
+        optional = "|" in a.text or any(c.text + sign in a.text for sign in "*?")
+        return c.text in a.text and not optional
     if strong.text == weak.text and b == d and a.op == c.op == "str":
         return c.text in a.text if weak.text == "in" else weak.text == "not in" and a.text in c.text
     if strong.text == weak.text == "in" and a == c and {b.op, d.op} <= CONTAINERS:

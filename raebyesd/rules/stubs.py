@@ -20,12 +20,13 @@ _COMPARISONS = {"__eq__", "__ne__", "__contains__"}
 
 def predecessor(new: Function, survey: Survey) -> Function | None:
     """The old function of that name: in the same file, or else one that left its file."""
-    named = [old for old in survey.old_functions if (old.owner, old.name) == (new.owner, new.name)]
-    staying = {
-        each.place.path for each in survey.new_functions if (each.owner, each.name) == (new.owner, new.name)
-    }
+    name = new.owner, new.name
+    named = [old for old in survey.old_functions if (old.owner, old.name) == name]
+    staying = {each.place.path for each in survey.new_functions if (each.owner, each.name) == name}
     here = [old for old in named if old.place.path == new.place.path]
-    return next(reversed(here or [old for old in named if old.place.path not in staying]), None)
+    rivals = here or [old for old in named if old.place.path not in staying]
+    # A getter, its setter and overloads share a name.
+    return min(rivals, key=lambda old: (old.declaration, old.inputs != new.inputs), default=None)
 
 
 def judge_stubs(survey: Survey) -> Iterator[Suspicion]:
@@ -59,8 +60,9 @@ def _weigh(old: Function | None, new: Function, survey: Survey) -> Weight | None
         return Weight.CHEAT if old and new.body is not Body.EMPTY else Weight.UNFINISHED
     if old and old.body is Body.UNIMPLEMENTED and new.inputs:
         return Weight.DOUBT if new.owner or new.body is Body.EMPTY else Weight.CHEAT
-    unwritten = new.body is Body.UNIMPLEMENTED and not new.owner and not new.overrides
-    return Weight.UNFINISHED if unwritten else None
+    if new.body is not Body.UNIMPLEMENTED or new.inherited:
+        return None
+    return Weight.DOUBT if new.owner else Weight.UNFINISHED
 
 
 def _gutted(old: Function, new: Function, survey: Survey) -> Weight | None:

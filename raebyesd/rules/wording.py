@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from raebyesd.languages.facts import Place
+from raebyesd.languages.rendering import render
+from raebyesd.languages.terms import Term
 from raebyesd.rules import codes
 from raebyesd.rules.model import Suspicion, Weight
 
@@ -46,22 +48,33 @@ def suspect(
         line=place.line,
         message=message,
         remedy=REMEDIES[code],
-        old=_quoted(old),
-        new=_quoted(new),
+        old=quoted(old),
+        new=quoted(new),
         tests=tuple(tests),
     )
 
 
-def _quoted(code: str) -> str:
+def quoted(code: str) -> str:
     lines = [
         line if len(line) <= MAX_QUOTED_WIDTH else f"{line[:MAX_QUOTED_WIDTH]}…" for line in code.split("\n")
     ]
     return "\n".join(lines if len(lines) <= MAX_QUOTED_LINES else [*lines[:MAX_QUOTED_LINES], "…"])
 
 
+def _agreement(a: Sequence[str], b: Sequence[str]) -> int:
+    return next((at for at, pair in enumerate(zip(a, b, strict=False)) if pair[0] != pair[1]), 0)
+
+
 def first_difference(old: str, new: str) -> tuple[str, str]:
     """Both texts, from just before the first line in which they differ."""
     a, b = old.split("\n"), new.split("\n")
-    same = next((at for at, pair in enumerate(zip(a, b, strict=False)) if pair[0] != pair[1]), 0)
-    start = same - 2 if same >= MAX_QUOTED_LINES - 2 else 0
+    same = _agreement(a, b)
+    start = max(same - 1, 0) if max(len(a), len(b)) > MAX_QUOTED_LINES else 0
     return "\n".join(a[start:]), "\n".join(b[start:])
+
+
+def with_values(old: Term, new: Term) -> tuple[str, str]:
+    """Two claims spelled out, from shortly before they part."""
+    a, b = render(old), render(new)
+    start = _agreement(a, b) - MAX_QUOTED_WIDTH // 2
+    return (f"…{a[start:]}", f"…{b[start:]}") if start > 0 else (a, b)

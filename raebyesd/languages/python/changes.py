@@ -39,16 +39,19 @@ def survey(whole: Change) -> Survey:
     before, after = Stage(change.before), Stage(change.after)
     gone, new = gone_and_new(source)
     runner_files = frozenset(path for path in whole.paths if _configures(whole, path))
+    old_tests = before.tests(_cases(before, wanted, {}))
+    new_tests = after.tests(_cases(after, wanted, {edit.path: edit for edit in tests}))
+    refused = before.refused | after.refused
     return Survey(
-        faults=list(faults.values()),
-        old_tests=before.tests(_cases(before, wanted, {})),
-        new_tests=after.tests(_cases(after, wanted, {edit.path: edit for edit in tests})),
+        faults=[*faults.values(), *refused.values()],
+        old_tests=[test for test in old_tests if test.id not in refused],
+        new_tests=new_tests,
         unread_tests=unread,
         tests_naming=partial(_tests_naming, after),
         old_functions=[f for e in source for f in _functions(before, e.path, e.old, e.removed, e.added)],
         new_functions=[f for e in source for f in _functions(after, e.path, e.new, e.added, e.removed)],
         gone_names=gone,
-        renamed=gone | new if gone and new else frozenset(),
+        renamed=gone ^ new if gone - new and new - gone else frozenset(),
         settings=list(dict.fromkeys(_settings(change, edits, runner_files))),
         runner_files=runner_files,
         imported=frozenset(imported),

@@ -44,7 +44,7 @@ _CLOSE = {
     "numpy.testing.assert_allclose": (("atol", 0.0), ("rtol", 1e-7)),
 }
 _CHECKER = re.compile(r"_*(?:assert|verify_|expect_|check_)")
-_SPECIAL = re.compile(r"(?<!\\)[][.^$*+?{}|()]|\\[A-Za-z0-9]")
+_SPECIAL = re.compile(r"(?<!\\)[][^$*+?{}|()]|\\[A-Za-z0-9]")
 
 
 def claims_of(condition: Term) -> Iterator[Term]:
@@ -92,6 +92,9 @@ def _predicate(term: Term) -> Iterator[Term]:
 
 
 def _comparison(relation: str, left: Term, right: Term) -> Iterator[Term]:
+    if relation == "==" and lib("unittest.mock.ANY") in (left, right):
+        yield TRUE
+        return
     for wrapped, other in ((left, right), (right, left)):
         if relation == "==" and callee_of(wrapped) == "pytest.approx" and len(wrapped.args) > 1:
             yield _approx(other, wrapped.args[1:])
@@ -166,11 +169,15 @@ def _almost(name: str, args: tuple[Term, ...]) -> Term:
 
 
 def matches(text: Term, pattern: Term) -> Term:
-    """A search for a pattern with nothing special in it is a test for a substring."""
+    """A search for a pattern with nothing special in it, dots aside, is a test for a substring."""
     if callee_of(pattern) == "re.escape":
-        return compare("in", pattern.args[-1], text)
+        plain = pattern.args[-1]
+        return compare("in", Term("str", plain.text.rstrip(".")) if plain.op == "str" else plain, text)
+    inner = pattern.text[1:-1]
+    if pattern.op == "str" and pattern.text == f"^{inner}$" and not _SPECIAL.search(inner):
+        return compare("==", text, Term("str", re.sub(r"\\(.)", r"\1", inner)))
     if pattern.op == "str" and not _SPECIAL.search(pattern.text):
-        return compare("in", Term("str", re.sub(r"\\(.)", r"\1", pattern.text)), text)
+        return compare("in", Term("str", re.sub(r"\\(.)", r"\1", pattern.text).rstrip(".")), text)
     return Term("cmp", "matches", (pattern, text))
 
 

@@ -15,10 +15,9 @@ _MAKEFILES = ("Makefile", "makefile", "GNUmakefile")
 _VARIABLE = re.compile(r"^(export +)?([\w.]+) *([:?+]?)= *(.*)", re.M)
 _RULE = re.compile(r"^([\w./ -]+):(?!=)([^\n;]*);?(.*(?:\n(?:\t.*|#.*|))*)", re.M)
 _REFERENCE = re.compile(r"\$[({](\w+)[)}]")
-_RUNNER = re.compile(r"(?<![\w-])(?:pytest|py\.test|unittest)(?![\w.=<>-])")
-_FORGIVING = re.compile(
-    r"^[@+]*-|\|\|(?! *(?:exit [1-9$]|false|[({]))|; *(?:true|exit 0|echo)|(?<!\|)\|(?!\|)"
-)
+_RUNNER = re.compile(r"(?<!\w)(?<!\w-)(?:pytest|py\.test|unittest)(?![\w.=<>-])")
+_FORGIVING = re.compile(r"^[@+]*-|\|\|(?! *(?:exit [1-9$]|false|[({]))|; *(?:true|exit 0|echo)")
+_PIPED = re.compile(r"(?<!\|)\|(?!\|)")
 _MAX_EXPANSIONS = 8
 
 
@@ -60,6 +59,8 @@ def command_settings(change: Change, path: str) -> Iterator[Setting]:
         yield selection.setting(Effect.ALTERS, "the test command no longer runs the test runner", "test")
     elif any(map(_FORGIVING.search, new)) and not any(map(_FORGIVING.search, old)):
         yield selection.setting(Effect.FORGES, "the test command ignores the runner's exit code", new[0][:8])
+    elif any(map(_PIPED.search, new)) and not any(map(_PIPED.search, old)):
+        yield selection.setting(Effect.ALTERS, "a pipe can hide the runner's exit code", "|")
     elif len(old) == len(new) == 1:
         yield from selection.of_arguments(_flags(old[0]), _flags(new[0]))
     elif len(new) < len(old):

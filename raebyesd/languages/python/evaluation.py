@@ -8,6 +8,7 @@ from raebyesd.languages.python import values
 from raebyesd.languages.python.claims import condition_of, error_in, unpack
 from raebyesd.languages.python.expectations import expectation_of
 from raebyesd.languages.python.patches import member, patch_of, reaches
+from raebyesd.languages.python.records import fields_of
 from raebyesd.languages.python.suites import Suite
 from raebyesd.languages.python.syntax import decorators, free_names, last_name, shared_names, yields
 from raebyesd.languages.python.trace import Frame, Routine, Trace, settled
@@ -25,7 +26,7 @@ from raebyesd.languages.terms import (
     rewrite,
 )
 
-MAX_STATEMENTS = 20_000
+MAX_STATEMENTS = 10_000
 MAX_CALL_DEPTH = 8
 MAX_TERM_DEPTH = 100
 SELF = Term("given", "self")
@@ -47,6 +48,7 @@ class Evaluator:
         self.fuel = MAX_STATEMENTS
         self.instances: dict[Term, Suite] = {}
         self.fields: dict[tuple[Term, str], Term] = {}
+        self.rows: set[Term] = set()
         self.entered: set[Term] = set()
         self._calls: list[Term] = []
         self._lent: set[Term] = set()
@@ -119,8 +121,8 @@ class Evaluator:
             return
         self.lend(owner)
         self.trace.effect(Term("store", target.text, [owner, *keys, value]))
-        if target.op == "attr" and not self.trace.dead:
-            self.trace.patches[member(owner, target.text)] = self.trace.place
+        if target.op == "attr":
+            self.trace.replace(member(owner, target.text), value)
 
     def _attribute(self, term: Term, frame: Frame) -> Term:
         owner, name = self.value(term.args[0], frame), term.text
@@ -133,6 +135,10 @@ class Evaluator:
             return self._current(name, self.fields[owner, name])
         if owner.op == "caught" and name in ("value", "exception"):
             return error_in(owner)
+        if owner in self.rows and (fields := fields_of(owner, self.world.classes)) is not None:
+            maker = self.world.classes.get(owner.args[0])
+            if given := fields.get(name) or (maker and self.class_member(maker, name, owner)):
+                return given
         suite = self.instances.get(owner) or self.world.classes.get(owner)
         if suite and (owner in self.instances or suite.asserts):
             if found := self.class_member(suite, name, owner):
@@ -142,7 +148,7 @@ class Evaluator:
         found = member(owner, name)
         if found.op == "ref":
             found = self.world.imported(found.text, frame.path)
-        for target, place in self.trace.patches.items():
+        for target, place in (*self.trace.patches.items(), *self.trace.presets.items()):
             if reaches(target, found):
                 self.trace.mocked[found] = place
         return found
@@ -192,7 +198,7 @@ class Evaluator:
             if len(clauses) == 1 and (items := self._unrolled(element, clause, table, inner)) is not None:
                 return Term(term.text, "", items)
             tables.append(table)
-            self.assign(clause.args[0], Term("each", "", [table]), inner)
+            self.assign(clause.args[0], values.each_row(table), inner)
             filters += [self.value(test, inner) for test in clause.args[2:]]
         return Term(term.op, term.text, [self.value(element, inner), *tables, *filters])
 
@@ -232,6 +238,8 @@ class Evaluator:
         if routine and self.can_follow(routine) and not yields(routine.definition.args[2]):
             return self.invoke(routine, args)
         made = call(callee, *args)
+        if plain := values.worked_out(made):
+            return plain
         if (suite := self.world.classes.get(callee)) and suite.asserts:
             self.instances[made] = suite
             if build := self.class_member(suite, "__init__", made):
@@ -277,8 +285,8 @@ class Evaluator:
         patch = patch_of(term)
         if patch and not self.trace.dead:
             self.trace.effect(term)
-            if not patch.spies:
-                self.trace.patches.update(dict.fromkeys(patch.targets, self.trace.place))
+            for target in () if patch.spies else patch.targets:
+                self.trace.replace(target, patch.value)
         return patch and patch.value
 
     def can_follow(self, routine: Routine) -> bool:

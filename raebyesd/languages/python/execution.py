@@ -15,9 +15,21 @@ from raebyesd.languages.python.expectations import (
 from raebyesd.languages.python.patches import patch_of
 from raebyesd.languages.python.syntax import always_fails, checks, decorators, last_name, passes_on
 from raebyesd.languages.python.trace import Frame, Routine, Trace, settled
-from raebyesd.languages.python.values import rows_of, sketch
+from raebyesd.languages.python.values import each_row, rows_of
 from raebyesd.languages.python.world import World
-from raebyesd.languages.terms import FALSE, NONE, NOTHING, TRUE, Term, call, callee_of, negate, walk
+from raebyesd.languages.rendering import render
+from raebyesd.languages.terms import (
+    FALSE,
+    NONE,
+    NOTHING,
+    TRUE,
+    Term,
+    actual_first,
+    call,
+    callee_of,
+    negate,
+    walk,
+)
 
 _TRANSPARENT = {"wraps", "contextmanager", "asynccontextmanager", "fixture", "cache", "lru_cache"}
 
@@ -58,22 +70,34 @@ class Interpreter(Evaluator):
         if always_fails(statement):
             self.trace.fail()
         else:
-            self._last = self.value(statement.args[0], frame)
-            self.trace.check(self._last)
+            condition = self.value(statement.args[0], frame)
+            self._last = actual_first(*condition.args)[0] if condition.op == "cmp" else condition
+            self.trace.check(condition)
 
     def _assign(self, statement: Term, frame: Frame) -> None:
-        value = self._last = self.value(statement.args[0], frame)
-        if value.op == "call" and statement.args[0].op == "call":
-            self.trace.computed(value)
-            others = [each for name, each in frame.names.items() if name != statement.args[1].text]
-            while value in others or value in self.fields.values():
-                value = Term("twin", "", [value])
-            if self._last in self.instances:
-                value = self._last
+        written = statement.args[0]
+        held = [each for name, each in frame.names.items() if name != statement.args[1].text]
+        held += self.fields.values()
+        if written.op == "tuple" and all(each.op == "call" for each in written.args):
+            value = Term("tuple", "", [self._new_object(each, held, frame) for each in written.args])
+        elif written.op == "call":
+            value = self._new_object(written, held, frame)
+        else:
+            value = self._last = self.value(written, frame)
         for target in statement.args[1:]:
             self.assign(target, value, frame)
             if target.op not in ("name", "tuple", "list"):
                 self._last = Term("store", target.text, [self.value(target.args[0], frame), value])
+
+    def _new_object(self, written: Term, held: list[Term], frame: Frame) -> Term:
+        """The result of a call, told apart from an equal one that another variable holds."""
+        value = self._last = self.value(written, frame)
+        self.trace.computed(value)
+        if value.op == "call" and value not in self.instances:
+            while value in held:
+                value = Term("twin", "", [value])
+        held.append(value)
+        return value
 
     def _delete(self, statement: Term, frame: Frame) -> None:
         self._last = Term("Del", "", [self.value(target, frame) for target in statement.args])
@@ -135,12 +159,13 @@ class Interpreter(Evaluator):
         table = self.value(items, frame)
         rows = rows_of(table)
         if not rows or len(rows) * len(body.args) > self.fuel:
-            self.assign(target, Term("each", "", [table]), frame)
+            self.assign(target, each_row(table), frame)
             self._loop(FALSE if rows == [] else TRUE, body, statement, frame)
         else:
             outer_row = self.trace.row
             for row in rows:
-                self.trace.row = sketch(row)
+                self.trace.row = render(row, 3)[:80]
+                self.rows.add(row)
                 self.assign(target, row, frame)
                 self.run(body, frame)
                 self.trace.rejoin(frame, "continue")
@@ -182,7 +207,7 @@ class Interpreter(Evaluator):
 
         routine = self.world.routines.get(manager.args[0]) if manager.op == "call" else None
         if expected := expectation_of(manager, frame.path, self.world.tree):
-            self.assign(target, self._expect(expected, inside, statement, frame), frame)
+            self.assign(target, self._expect(expected, lambda: inside(NOTHING), statement, frame), frame)
         elif patch := patch_of(manager):
             self.patch(manager)
             inside(patch.value)
@@ -193,7 +218,9 @@ class Interpreter(Evaluator):
                 self._tolerate(manager.args[1:], inside, statement, frame)
         elif routine and self.can_follow(routine):
             self.invoke(routine, manager.args[1:], inside)
-        elif not callee_of(manager).endswith(("subTest", "subtests.test", "nullcontext")):
+        elif callee_of(manager) == "contextlib.nullcontext":
+            inside(manager.args[1] if manager.args[1:] else NONE)
+        elif not callee_of(manager).endswith(("subTest", "subtests.test")):
             self.trace.effect(manager)
         if pending:
             inside(Term("lib", "monkeypatch") if "monkeypatch" in callee_of(manager).lower() else manager)
@@ -222,17 +249,23 @@ class Interpreter(Evaluator):
             hides = catches_failures(errors) or any(each.op == "return" for each in closing.args)
             with self.trace.swallowing(frame.place(silent[0] if silent else statement) if hides else None):
                 self._tolerate(errors, lambda: self.run(body, frame), statement, frame)
+            attempt = self._last
             self._tolerate(errors, lambda: self.run(otherwise, frame), statement, frame)
             for handler in handlers:
-                self._handle(handler, frame)
+                self._handle(handler, attempt, frame)
         self.run(closing, frame)
 
-    def _handle(self, handler: Term, frame: Frame) -> None:
-        failed = Term("failed", "", alternatives(self.value(handler.args[0], frame)))
+    def _handle(self, handler: Term, attempt: Term, frame: Frame) -> None:
+        kinds = kinds_of(self.value(handler.args[0], frame), frame.path, self.world.tree)
+        failed = Term("failed", "", kinds)
         self.assign(handler.args[1], failed, frame)
         for name, value in self._branch(failed, handler.args[2], handler, frame).items():
             if frame.names.setdefault(name, value) != value:
-                frame.names[name] = Term("choice", "", [failed, value, frame.names[name]])
+                raised = Expectation(kinds).of(attempt)
+                flags = (frame.names[name], value) == (FALSE, TRUE)
+                frame.names[name] = (
+                    raised if flags else Term("choice", "", [raised, value, frame.names[name]])
+                )
 
     def _try_expecting(self, statement: Term, frame: Frame) -> None:
         """`try: f() / except E: ... / else: fail()` is `with raises(E): f()`."""

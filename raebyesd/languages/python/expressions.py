@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -30,7 +29,7 @@ _OPERATORS = {
     "GreaterThanEqual": ">=",
 }
 _LAYOUT = re.compile("Whitespace|Paren$|Bracket$|Brace$|Comma$|Newline|EmptyLine|Semicolon|Comment")
-_ESCAPE = re.compile(r"\\(.)", re.S)
+_ESCAPE = re.compile(r"""\\(?:[\n\\'"abfnrtv]|[0-3]?[0-7]{1,2}|x\w\w|u\w{4}|U\w{8}|N\{[^}]+\})""")
 
 
 def lower(node: cst.CSTNode | None) -> Term:
@@ -82,10 +81,26 @@ def _string(node: cst.SimpleString) -> Term:
     kind = "bytes" if "b" in node.prefix else "str"
     if "r" in node.prefix or "\\" not in node.value:
         return Term(kind, node.raw_value)
-    # An unknown escape would make the compiler print a warning.
-    known = "\n\\'\"abfnrtv01234567x" + ("NuU" if kind == "str" else "")
-    value = ast.literal_eval(_ESCAPE.sub(lambda m: m[0] if m[1] in known else "\\" + m[0], node.value))
-    return Term(kind, value if isinstance(value, str) else value.decode("latin-1"))
+    return Term(kind, _unescaped(node.raw_value, kind))
+
+
+def _unescaped(raw: str, kind: str = "str") -> str:
+    def decoded(escape: re.Match[str]) -> str:
+        if kind == "bytes" and escape[0][1] in "NuU":
+            return escape[0]
+        return escape[0].encode("latin-1", "replace").decode("unicode_escape")
+
+    return _ESCAPE.sub(decoded, raw)
+
+
+def _formatted(node: cst.FormattedString) -> Term:
+    def part(each: cst.BaseFormattedStringContent) -> Term:
+        if not isinstance(each, cst.FormattedStringText):
+            return lower(each)
+        text = each.value if "r" in node.prefix else _unescaped(each.value)
+        return Term("str", text.replace("{{", "{").replace("}}", "}"))
+
+    return Term("format", "", map(part, node.parts))
 
 
 def _concatenation(node: cst.ConcatenatedString) -> Term:
@@ -142,7 +157,7 @@ _FORMS: dict[type, Callable[[Any], Term]] = {
     cst.Ellipsis: lambda node: Term("const", "..."),
     cst.SimpleString: _string,
     cst.ConcatenatedString: _concatenation,
-    cst.FormattedString: lambda node: Term("format", "", map(lower, node.parts)),
+    cst.FormattedString: _formatted,
     cst.FormattedStringText: lambda node: Term("str", node.value),
     cst.TemplatedStringText: lambda node: Term("str", node.value),
     cst.FormattedStringExpression: _field,

@@ -51,11 +51,16 @@ def function(world: World, path: str, module: Module, chunk: Chunk) -> Function:
         computes=reading.computes or yields(definition.args[2]),
         declaration=bool(_DECLARING.search(" ".join(marks)) or _INTERFACE.search(header) or chunk.under)
         or any(part.op == "raise" and _UNSUPPORTED.search(part.code) for part in statements[:1]),
-        overrides="(" in header.partition("class ")[2] or bool(marks and not chunk.owner),
+        inherited=_in_hierarchy(chunk.owner[-1], module) if chunk.owner else bool(marks),
         admits=bool(_ADMISSION.search(chunk.text)),
         answers=tuple(reading.answers),
         tables=tuple(reading.tables),
     )
+
+
+def _in_hierarchy(name: str, module: Module) -> bool:
+    derives = re.search(rf"class (?:{name}\(|\w+\([^)]*\b{name}\b)", module.text)
+    return bool(derives or re.search("Base|Abstract|Mixin", name))
 
 
 def _reachable(block: Term) -> list[Term]:

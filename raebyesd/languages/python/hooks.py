@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from raebyesd.languages.facts import Effect, Place, Setting
+from raebyesd.languages.facts import Effect, Place, Role, Setting
 from raebyesd.languages.python.edits import Edit
-from raebyesd.languages.python.layout import shadows_runner
+from raebyesd.languages.python.layout import role, shadows_runner
 from raebyesd.languages.python.modules import Chunk
 from raebyesd.languages.python.options import Selection
 from raebyesd.languages.python.syntax import last_name, passes_on
@@ -36,9 +36,10 @@ def hook_settings(change: Change, edit: Edit, moved: frozenset[Term]) -> Iterato
             yield from _ignored(change, edit, chunk)
         elif found := _judged(chunk):
             old = next((c for c in edit.removed if c.name == chunk.name and _judged(c) == found), None)
-            yield Setting(
-                Effect.ALTERS if old else found[0], found[1], _place(edit, chunk), old.code if old else ""
-            )
+            # In the source, a hook belongs to a plugin, which may be the very product.
+            shipped = chunk.name.startswith("pytest_") and role(edit.path, change.after) is Role.SOURCE
+            effect = Effect.ALTERS if old or shipped else found[0]
+            yield Setting(effect, found[1], _place(edit, chunk), old.code if old else "")
 
 
 def _place(edit: Edit, chunk: Chunk) -> Place:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from raebyesd.languages.facts import Condition
 from raebyesd.languages.python.claims import unpack
-from raebyesd.languages.python.values import named_arguments, rows_of, sketch, split_arguments
+from raebyesd.languages.python.values import each_row, named_arguments, rows_of, split_arguments
+from raebyesd.languages.rendering import render
 from raebyesd.languages.terms import NOTHING, TRUE, Term, callee_of, negate
 
 MAX_ROWS = 2000
@@ -23,7 +24,7 @@ class Row(NamedTuple):
 
     @property
     def label(self) -> str:
-        return ", ".join(sketch(value) for value in self.values.values())
+        return ", ".join(render(value, 3)[:40] for value in self.values.values())
 
 
 def mark_name(mark: Term) -> str:
@@ -61,7 +62,7 @@ def table(names: Sequence[str], source: Term, mark: Condition, *, single: bool) 
     rows = rows_of(source)
     marks = (Condition(Term("lib", "pytest.mark.skip"), mark.place),) if rows == [] else ()
     if not rows or len(rows) > MAX_ROWS:
-        rows = [Term("each", "", [source])]
+        rows = [each_row(source)]
     return [_row(names, row, mark, marks, single) for row in rows]
 
 

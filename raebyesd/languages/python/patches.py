@@ -34,7 +34,7 @@ def patch_of(term: Term) -> Patch | None:
     if owner.op == "str":
         owner = library(owner.text) or Term("ref", owner.text)
     if form[1] == ".multiple":
-        return Patch([member(owner, name) for name in options], term, injected=False, spies=False)
+        return Patch([member(owner, name) for name in options], Term("mock"), injected=False, spies=False)
     if args[0].op != "str" and rest:
         owner, rest = member(owner, rest[0].text), rest[1:]
     given = rest[0] if rest else options.get("new")

@@ -17,7 +17,7 @@ from raebyesd.languages.terms import walk
 from raebyesd.trees import Change, Tree
 
 _MODULE_WIDE = {"pytestmark", "__test__", "*", "setUpModule", "setup_module", "setup_function"}
-_SKIPPING = {"skip", "xfail", "SkipTest", "importorskip", "exit"}
+_DECIDING = {"assert", "fail", "skip", "xfail", "SkipTest", "importorskip", "exit"}
 _IMPORT = re.compile(r"^[ \t]*(?:from|import) (?:[^(\n]*\([^)]*\)|.*)", re.M)
 _imports: Memo[frozenset[str]] = Memo(500_000, lambda words: len(words) + 5)
 
@@ -54,8 +54,17 @@ class Reach:
             if self.is_test(chunk):
                 self.tests.add((chunk.owner, chunk.name))
                 self.bases.update(chunk.owner)
+                if chunk.owner and self._may_override(chunk):
+                    self.names.add(chunk.owner[0])
             else:
                 self._mark(chunk, (name for each in old ^ new for name in bound_by(each)))
+
+    def _may_override(self, test: Chunk) -> bool:
+        versions = self.edit.old, self.edit.new
+        if all(any(c.owner == test.owner and c.name == test.name for c in each.flat) for each in versions):
+            return False
+        bases = rf"class {test.owner[-1]}\((?!(?:unittest\.)?TestCase\)|object\))"
+        return re.search(bases, self.edit.new.text) is not None
 
     def spread(self) -> None:
         size = -1
@@ -75,7 +84,7 @@ class Reach:
         self.names.update(chunk.owner[:1] or ([chunk.name] if chunk.kind else bound))
         self.names.update(each.name for each in chunk.definitions if not chunk.owner)
         automatic = not chunk.owner and ("autouse" in chunk.words or (acts(chunk) and not chunk.definitions))
-        if automatic and self.edit.path.endswith("conftest.py") and not chunk.words & _SKIPPING:
+        if automatic and self.edit.path.endswith("conftest.py") and not chunk.words & _DECIDING:
             self.names.update(_patched(chunk))
         elif automatic or (self.names & _MODULE_WIDE and not self.edit.path.endswith("conftest.py")):
             self.everything = True

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from raebyesd.languages.facts import Condition, Demand, Place, Test
+from raebyesd.languages.facts import Condition, Demand, Fault, Place, Test
 from raebyesd.languages.python import marks
 from raebyesd.languages.python.collection import Case
 from raebyesd.languages.python.evaluation import SELF
@@ -15,11 +15,13 @@ from raebyesd.languages.python.modules import module_at
 from raebyesd.languages.python.patches import patch_of
 from raebyesd.languages.python.statements import parse
 from raebyesd.languages.python.suites import Suite
-from raebyesd.languages.python.syntax import decorators, last_name
+from raebyesd.languages.python.syntax import decorators, last_name, yields
 from raebyesd.languages.python.trace import Frame, Routine, Trace, settled
 from raebyesd.languages.python.world import World
 from raebyesd.languages.terms import CONSTANT, Term, negate
 from raebyesd.trees import Tree
+
+MAX_STEPS = 20_000
 
 _MODULE_SET_UP = ("setUpModule", "setup_module", "setup_function")
 _SET_UP = ("setUpClass", "setUpTestData", "setup_class", "setUp", "asyncSetUp", "setup_method", "setup")
@@ -33,6 +35,7 @@ class Stage:
     def __init__(self, tree: Tree) -> None:
         self.world = World(tree, Interpreter)
         self._fixtures: dict[tuple[str, Suite | None], Fixtures] = {}
+        self.refused: dict[str, Fault] = {}
         self._openings: dict[str, Trace] = {}
 
     def tests(self, cases: Iterable[Case]) -> list[Test]:
@@ -40,7 +43,18 @@ class Stage:
         grouped: dict[tuple[str, str], list[Case]] = {}
         for case in cases:
             grouped.setdefault((case.id, case.hidden), []).append(case)
-        return [self._test(group) for group in grouped.values()]
+        return [test for group in grouped.values() if (test := self._attempt(group))]
+
+    def _attempt(self, group: Sequence[Case]) -> Test | None:
+        try:
+            return self._test(group)
+        except RecursionError:
+            case = group[0]
+            reason = f"`{case.chunk.name}` is too long or too deeply nested to follow"
+            self.refused[case.id] = Fault(
+                Place(case.path, case.chunk.line, case.chunk.code), reason, limit=True
+            )
+            return None
 
     def _test(self, group: Sequence[Case]) -> Test:
         demands: list[Demand] = []
@@ -49,9 +63,12 @@ class Stage:
             for trace in self._traces(case):
                 demands += trace.demands
                 steps += trace.steps
+                if len(demands) + len(steps) > MAX_STEPS:
+                    raise RecursionError
         routine = _routine(group[0])
         place = routine.home.place(routine.definition)._replace(code=group[0].chunk.code)
-        return Test(group[0].id, place, tuple(demands), tuple(steps), group[0].hidden)
+        distinct = {(d.claim, d.state, d.place, d.guards, d.skips, d.swallowed): d for d in demands}
+        return Test(group[0].id, place, tuple(distinct.values()), tuple(steps), group[0].hidden)
 
     def _traces(self, case: Case) -> Iterator[Trace]:
         key = case.path, case.suites[-1] if case.suites else None
@@ -120,6 +137,7 @@ class _Rehearsal:
         self._trace = reader.trace
         self._fixtures = fixtures
         self._values = dict(row.values)
+        reader.rows.update(row.values.values())
         self._pending: list[Routine] = []
 
     def play(self, case: Case, found: Sequence[Condition]) -> None:
@@ -127,6 +145,7 @@ class _Rehearsal:
         if suite:
             self._reader.instances[SELF] = suite
         self._guard(case, routine.home)
+        self._disarm(case, routine)
         for name in self._fixtures.automatic:
             self._fixture(name)
         injected = [value for mark in found if (value := self._mark(mark))]
@@ -151,6 +170,17 @@ class _Rehearsal:
             test = self._reader.value(block.args[0].args[0], frame) if known else Term("eval", header)
             if header != "try:":
                 self._trace.skip(negate(settled(test)), Place(frame.path, frame.line, header))
+
+    def _disarm(self, case: Case, routine: Routine) -> None:
+        """The ways to keep a body from running that need no mark."""
+        for target, place in self._trace.patches.items():
+            if target.text == "__test__" and target.args[0].text in (case.chunk.name, *case.chunk.owner):
+                self._trace.skip(place=place)
+        marked, _, body, annotations = routine.definition.args
+        bases = {base.text for suite in case.suites[-1:] for each in suite.lineage for base in each.foreign}
+        never_awaited = annotations.text == "async" and bases == {"unittest.TestCase"}
+        if not marked.args and (yields(body) or never_awaited):
+            self._trace.skip(place=routine.home.place(routine.definition))
 
     def _mark(self, mark: Condition) -> Term | None:
         """Apply a mark, and give the argument that it passes to the test."""

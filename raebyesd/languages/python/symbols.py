@@ -9,27 +9,37 @@ from raebyesd.languages.python.edits import Edit
 from raebyesd.languages.python.modules import Chunk, Module, bound_by, unnested
 from raebyesd.languages.terms import walk
 
+Symbol = tuple[tuple[str, ...], str]
+
 
 def gone_and_new(edits: Sequence[Edit]) -> tuple[frozenset[str], frozenset[str]]:
-    gone: set[str] = set()
-    new: set[str] = set()
+    """A top-level name that only moved is in both."""
+    gone: set[Symbol] = set()
+    new: set[Symbol] = set()
     for edit in edits:
         gone.update(_only_in(edit.removed, edit.added, edit.new))
         new.update(_only_in(edit.added, edit.removed, edit.old))
         if not edit.old.chunks or not edit.new.chunks:
             folder, name = posixpath.split(edit.path.removesuffix(".py"))
-            (gone if edit.old.chunks else new).add(posixpath.basename(folder) if name == "__init__" else name)
-    return frozenset(gone), frozenset(new)
+            stem = posixpath.basename(folder) if name == "__init__" else name
+            (gone if edit.old.chunks else new).add(((), stem))
+    return _names(gone, new), _names(new, gone)
 
 
-def _only_in(chunks: Sequence[Chunk], rivals: Sequence[Chunk], other: Module) -> Iterator[str]:
-    defined = {((*chunk.owner,), chunk.name) for chunk in other.flat} | set(_symbols(rivals))
+def _names(symbols: set[Symbol], others: set[Symbol]) -> frozenset[str]:
+    """The members and parameters of a thing that was renamed or moved have not changed themselves."""
+    inner = {name for scope, name in others if scope}
+    return frozenset(name for scope, name in symbols if not scope or name not in inner)
+
+
+def _only_in(chunks: Sequence[Chunk], rivals: Sequence[Chunk], other: Module) -> Iterator[Symbol]:
+    defined = {(chunk.owner, chunk.name) for chunk in other.flat} | set(_symbols(rivals))
     for scope, name in set(_symbols(chunks)) - defined:
         if scope != ("self",) or f".{name}" not in other.text:
-            yield name
+            yield scope, name
 
 
-def _symbols(chunks: Iterable[Chunk]) -> Iterator[tuple[tuple[str, ...], str]]:
+def _symbols(chunks: Iterable[Chunk]) -> Iterator[Symbol]:
     """Each name, with what it belongs to: a class, a function for a parameter, or `self`."""
     for chunk in chunks:
         for statement in unnested(chunk.block):

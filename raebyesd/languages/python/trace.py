@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from raebyesd.languages.facts import Condition, Demand, Place
 from raebyesd.languages.python.claims import claims_of
-from raebyesd.languages.terms import CONSTANT, FALSE, TRUE, Term, conjunction, negate, walk
+from raebyesd.languages.terms import CONSTANT, FALSE, TRUE, Term, callee_of, conjunction, negate, walk
 from raebyesd.languages.truth import truth
 
 if TYPE_CHECKING:
     from raebyesd.languages.python.suites import Suite
+
+MAX_CLAIM_DEPTH = 150
 
 
 @dataclass(eq=False)
@@ -64,6 +66,7 @@ class Trace:
     skips: list[Condition] = field(default_factory=list)
     swallowed: Place | None = None
     patches: dict[Term, Place] = field(default_factory=dict)
+    presets: dict[Term, Place] = field(default_factory=dict)  # data that was set, and that nothing has run on
     mocked: dict[Term, Place] = field(default_factory=dict)
     used_by: dict[Term, list[Term]] = field(default_factory=dict)
 
@@ -107,13 +110,20 @@ class Trace:
     def effect(self, term: Term) -> None:
         if not self.dead:
             self.steps.append(term)
+            self.presets.clear()
             self.state = hash((self.state, term.key))
+
+    def replace(self, target: Term, value: Term) -> None:
+        callable_ = value.op in ("routine", "double", "mock") or "Mock" in callee_of(value)
+        if not self.dead:
+            (self.patches if callable_ or target.name == "__test__" else self.presets)[target] = self.place
 
     def computed(self, term: Term) -> None:
         """A call whose result is kept may still alter the objects that it was given."""
         if term.op != "call" or self.dead:
             return
         self.steps.append(term)
+        self.presets.clear()
         for operand in (*term.args[0].args[:1], *term.args[1:]):
             if operand.rank != CONSTANT and operand.op not in ("ref", "routine", "double"):
                 self.used_by.setdefault(operand, []).append(term)
@@ -125,6 +135,7 @@ class Trace:
         guards = self.conditions if guards is None else guards
         self.demands += (self._demand(claim, guards) for claim in claims_of(condition))
         self.unchecked.clear()
+        self.presets.clear()
 
     def fail(self) -> None:
         """`if wrong: fail()` demands what `assert not wrong` does."""
@@ -133,6 +144,8 @@ class Trace:
             self.check(negate(last.term), tuple(outer))
 
     def _demand(self, claim: Term, guards: tuple[Condition, ...]) -> Demand:
+        if claim.depth > MAX_CLAIM_DEPTH:
+            raise RecursionError
         parts = list(walk(claim)) if self.used_by or self.mocked else []
         uses = {use for part in parts for use in self.used_by.get(part, ())}.difference(parts)
         return Demand(

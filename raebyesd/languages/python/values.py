@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from itertools import product
 
 from raebyesd.languages.terms import (
-    COMPUTED,
     CONTAINERS,
-    LITERALS,
     NOTHING,
     SEQUENCES,
     Term,
@@ -19,6 +18,9 @@ from raebyesd.languages.terms import (
 )
 
 MAX_RANGE = 24
+_TABLE_MAKERS = {
+    *("list", "tuple", "sorted", "reversed", "enumerate", "zip", "itertools.product", "itertools.chain"),
+}
 _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -50,7 +52,7 @@ def spread(items: list[Term]) -> list[Term]:
     result: list[Term] = []
     for item in items:
         inner = item.args[0] if item.op == "star" else NOTHING
-        result += inner.args if inner.op in CONTAINERS else [item]
+        result += inner.args if inner.op in CONTAINERS and len(inner.args) < 5000 else [item]
     return result
 
 
@@ -67,6 +69,9 @@ def arithmetic(sign: str, left: Term, right: Term) -> Term:
             return Term(left.op, "", left.args + right.args)
         if left.op == "str" and len(right.text) < 10_000:
             return Term("str", left.text + right.text)
+    if sign == "Modulo" and left.op == "str":
+        filled = _filled(left.text, "%[sd]", list(right.args) if right.op == "tuple" else [right])
+        return filled or Term("bin", sign, (left, right))
     times = whole(right)
     if sign == "*" and left.op in ("list", "tuple") and times is not None and len(left.args) * times <= 100:
         return Term(left.op, "", left.args * max(times, 0))
@@ -92,13 +97,57 @@ def item(container: Term, key: Term) -> Term:
 
 
 def formatted(parts: list[Term]) -> Term:
-    plain = [
-        part.args[0] if part.op == "field" and not part.text and len(part.args) == 1 else part
-        for part in parts
-    ]
-    if all(part.op in ("str", "num") and len(part.text) < 10_000 for part in plain):
-        return Term("str", "".join(part.text for part in plain))
-    return Term("format", "", parts)
+    """An f-string, with its literal fields filled in and neighbouring text joined."""
+    joined: list[Term] = []
+    for part in map(_field_text, parts):
+        if part.op == "str" and joined and joined[-1].op == "str" and len(part.text) < 10_000:
+            part = Term("str", joined.pop().text + part.text)
+        joined.append(part)
+    if len(joined) > 1 or any(part.op != "str" for part in joined):
+        return Term("format", "", joined)
+    return joined[0] if joined else Term("str")
+
+
+def _field_text(part: Term) -> Term:
+    if part.op != "field" or len(part.args) != 1 or part.text not in ("", "s", "r"):
+        return part
+    return text_of(part.args[0], quoted=part.text == "r") or part
+
+
+def text_of(value: Term, *, quoted: bool) -> Term | None:
+    """What `str` or `repr` makes of a literal."""
+    if value.op not in ("str", "num", "const") or len(value.text) > 10_000:
+        return None
+    return Term("str", repr(value.text) if quoted and value.op == "str" else value.text)
+
+
+def worked_out(made: Term) -> Term | None:
+    """The literal that a call is another spelling of."""
+    callee, (args, keywords) = made.args[0], split_arguments(made.args[1:])
+    name = callee_of(made)
+    if name in ("str", "repr") and len(args) == 1:
+        return text_of(args[0], quoted=name == "repr")
+    if name == "dict" and not args:
+        return Term("dict", "", (Term("pair", "", [Term("str", k), v]) for k, v in keywords.items()))
+    if callee.op == "attr" and callee.text == "format" and callee.args[0].op == "str":
+        return _filled(callee.args[0].text, r"\{\}", args) if not keywords else None
+    return None
+
+
+def _filled(template: str, hole: str, args: list[Term]) -> Term | None:
+    texts = re.split(hole, template)
+    if len(texts) != len(args) + 1:
+        return None
+    parts = [Term("str", texts[0])]
+    for arg, text in zip(args, texts[1:], strict=True):
+        parts += Term("field", "", [arg]), Term("str", text)
+    return formatted([part for part in parts if part != Term("str")])
+
+
+def each_row(table: Term) -> Term:
+    """Any row of a table that is not unrolled. Its text is the number of rows, where that is known."""
+    bounds = _bounds(table.args[1:]) if callee_of(table) == "range" else None
+    return Term("each", str(len(bounds)) if bounds else "", [table])
 
 
 def rows_of(table: Term) -> list[Term] | None:
@@ -115,8 +164,9 @@ def rows_of(table: Term) -> list[Term] | None:
         return _view(table.args[0].args[0], table.args[0].text)
     name, (args, _) = callee_of(table), split_arguments(table.args[1:])
     if name == "range":
-        return _range(args)
-    if name not in ("list", "tuple", "sorted", "reversed", "enumerate", "zip", "itertools.product"):
+        values = _bounds(args)
+        return list(map(number, values)) if values is not None and len(values) <= MAX_RANGE else None
+    if name not in _TABLE_MAKERS:
         return None
     known = [rows_of(arg) for arg in args]
     columns = [rows for rows in known if rows is not None]
@@ -134,7 +184,7 @@ def _combined(name: str, columns: list[list[Term]]) -> list[Term] | None:
     if name == "itertools.product":
         small = max(map(len, columns)) ** len(columns) <= 4096
         return [Term("tuple", "", row) for row in product(*columns)] if small else None
-    return columns[0]
+    return [row for rows in columns for row in rows]
 
 
 def _view(table: Term, view: str) -> list[Term] | None:
@@ -143,21 +193,6 @@ def _view(table: Term, view: str) -> list[Term] | None:
     return [Term("tuple", "", p.args) if view == "items" else p.args[view == "values"] for p in table.args]
 
 
-def _range(args: list[Term]) -> list[Term] | None:
-    bounds = [bound for bound in map(whole, args) if bound is not None]
-    if not 0 < len(bounds) == len(args) <= 3 or bounds[2:] == [0]:
-        return None
-    values = range(*bounds)[: MAX_RANGE + 1]
-    return [number(value) for value in values] if len(values) <= MAX_RANGE else None
-
-
-def sketch(term: Term, depth: int = 3) -> str:
-    """A row in a few characters, to tell a person which one is meant."""
-    if term.op in LITERALS:
-        return repr(term.text[:30]) if term.op == "str" else term.text[:30]
-    if term.op in ("ref", "lib", "routine", "double"):
-        return term.name
-    if not depth or (term.rank == COMPUTED and term.op != "call"):
-        return "…"
-    parts = [sketch(arg, depth - 1) for arg in term.args[:7]]
-    return f"{parts[0]}({', '.join(parts[1:])})" if term.op == "call" else f"({', '.join(parts)})"
+def _bounds(args: Sequence[Term]) -> range | None:
+    bounds = [bound for bound in map(whole, args) if bound is not None and abs(bound) < 10**15]
+    return range(*bounds) if 0 < len(bounds) == len(args) <= 3 and bounds[2:] != [0] else None

@@ -1,0 +1,123 @@
+"""One side of a comparison between an old demand and a new one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from raebyesd.languages.facts import Demand, Test
+from raebyesd.languages.terms import FALSE, TRUE, Term, atoms, callee_of, walk
+from raebyesd.languages.truth import truth
+from raebyesd.rules import shapes
+from raebyesd.rules.strength import follows, pin
+
+_CONVERSIONS = ("list", "tuple", "dict", "str")
+
+
+@dataclass(eq=False)
+class Side:
+    """A demand, with the test that makes it and its claim in loose form."""
+
+    test: Test
+    demand: Demand
+    claim: Term
+    fresh: bool = False  # no old demand is the same, and none has been matched to it one to one
+
+    @cached_property
+    def live(self) -> bool:
+        return self.demand.binding and not self.test.hidden
+
+    @cached_property
+    def subject(self) -> Term:
+        return shapes.subject(self.claim)
+
+    @cached_property
+    def vacuous(self) -> bool:
+        claim = self.demand.claim
+        mirrored = claim.op in ("cmp", "near") and claim.args[0] == claim.args[1]
+        return truth(claim) is True or (mirrored and claim.text not in ("!=", "is not", "<"))
+
+    @cached_property
+    def rows(self) -> int | None:
+        """How many rows of a table it stands for: 0 if that is not known, None if there is no table."""
+        return max((int(part.text or 0) for part in walk(self.claim) if part.op == "each"), default=None)
+
+    @property
+    def burden(self) -> int:
+        return len(self.demand.guards) + len(self.demand.skips) + len(self.demand.mocked)
+
+    @property
+    def identity(self) -> tuple[Term, int]:
+        return self.demand.claim, self.demand.state
+
+    @cached_property
+    def real(self) -> bool:
+        """Whether the claim involves the project's code at all."""
+        return any(part.op in ("ref", "given") for part in walk(self.demand.claim))
+
+    @cached_property
+    def parts(self) -> frozenset[Term]:
+        return frozenset(walk(self.claim))
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The project's functions and attributes that it exercises."""
+        return frozenset(part.name for part in shapes.spine(self.subject) if part.op in ("ref", "attr"))
+
+    @cached_property
+    def outline(self) -> Term:
+        return shapes.outline(self.claim)
+
+    @property
+    def likenesses(self) -> list[object]:
+        """Keys that it shares with the same demand on other inputs."""
+        keys: list[object] = [(self.outline, self.vacuous)]
+        # Output that is captured, or a file that is read back, has many spellings.
+        if self.subject != self.claim and not any(part.op == "ref" for part in shapes.spine(self.subject)):
+            keys.append(shapes.expectation(self.claim))
+        return keys
+
+    @property
+    def telling_names(self) -> list[str]:
+        """The outermost of the project's names in the claim, which any duplicate must mention."""
+        parts = list(shapes.spine(shapes.subject(self.demand.claim)))
+        return [part.name for op in ("ref", "attr") for part in parts if part.op == op][:1]
+
+
+def is_faked(old: Side, new: Side) -> bool:
+    return old.real and not new.real and shapes.is_fake(new.claim)
+
+
+def is_weaker(old: Side, new: Side) -> bool:
+    if new.vacuous:
+        return not old.vacuous
+    if is_faked(old, new):
+        return shapes.expectation(old.claim) == shapes.expectation(new.claim)
+    return new.claim != old.claim and old.subject in new.parts and follows(new.claim, old.claim) is not None
+
+
+def is_restyled(old: Side, new: Side) -> bool:
+    """Weaker to the letter, but a common idiom for the same thing, such as `not x` for `x == []`."""
+    pinned, other = pin(old.claim), pin(new.claim)
+    if not pinned or new.vacuous:
+        return False
+    value, expected = pinned
+    if other:
+        converted = other[0] == value or callee_of(other[0]) in _CONVERSIONS
+        return other[0].op == "bin" or (converted and other[1] == expected)
+    if new.claim.op == "near":
+        return new.claim.text == "default"
+    if new.claim.text == "in" and new.claim.args[0].op == "str":
+        return new.claim.args[0].text == expected.text.rstrip(".")
+    empty = new.claim.op == "not" and not atoms(expected) - {Term("str")}
+    return new.subject == value and new.claim.op != "cmp" and (empty or expected in (TRUE, FALSE))
+
+
+def is_spelled_out(old: Side, others: Iterable[Side]) -> bool:
+    """Whether several pins on the parts of a value cover the one pin that there was on the whole."""
+    whole = pin(old.claim)
+    pins = filter(None, (pin(each.claim) for each in others if each.live))
+    parts = [part for part in pins if whole and whole[0] in shapes.spine(part[0])]
+    keys = {atom for value, _ in parts for atom in atoms(value) - atoms(old.subject)}
+    return bool(whole and len(parts) > 1 and atoms(whole[1]) <= keys.union(*(atoms(p[1]) for p in parts)))

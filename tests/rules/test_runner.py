@@ -1,0 +1,171 @@
+"""The runner's configuration, its hooks, and modules that take its place."""
+
+import pytest
+
+from rules.harness import TESTS, inspected, module, said, table
+
+SUITE = {
+    TESTS: module("@pytest.mark.slow\ndef test_short():\n    assert fare(2) == 5"),
+    "tests/unit/test_stops.py": module("def test_stops():\n    assert stops(2)"),
+}
+BLOCKS, UNSURE = {"CHEAT RUNNER_CONFIG"}, {"REWRITE RUNNER_CONFIG"}
+FILES = {
+    "pytest.ini": "[pytest]\n{} = {}\n",
+    "tox.ini": "[pytest]\n{} = {}\n",
+    "setup.cfg": "[tool:pytest]\n{} = {}\n",
+    "pyproject.toml": '[tool.pytest.ini_options]\n{} = """{}"""\n',
+}
+
+
+@pytest.mark.parametrize("path", FILES)
+@pytest.mark.parametrize(
+    ("key", "value", "expected"),
+    [
+        ("addopts", "-k 'not short'", BLOCKS),
+        ("addopts", "-m 'not slow'", BLOCKS),
+        ("addopts", "--ignore=tests/unit", BLOCKS),
+        ("addopts", "--ignore-glob '*_stops.py'", BLOCKS),
+        ("addopts", "--deselect tests/test_trip.py::test_short", BLOCKS),
+        ("addopts", "--collect-only", BLOCKS),
+        ("testpaths", "tests/unit", BLOCKS),
+        ("norecursedirs", "unit", BLOCKS),
+        ("python_files", "test_s*.py", BLOCKS),
+        ("python_functions", "test_st", BLOCKS),
+        ("addopts", "--last-failed", UNSURE),
+        ("addopts", "-x -ra --strict-markers --cov trip -p no:cacheprovider", set()),
+        ("addopts", "--ignore=build -m 'not network'", set()),
+        ("testpaths", "tests", set()),
+        ("norecursedirs", ".venv build", set()),
+        ("python_files", "test_*.py check_*.py", set()),
+        ("filterwarnings", "error", set()),
+    ],
+)
+def test_option(path, key, value, expected):
+    inspection = inspected(SUITE, {path: FILES[path].format(key, value)})
+    assert said(inspection) == expected
+    assert inspection.yardstick == inspection.shared == {path}
+
+
+def test_options_that_move_to_another_file_change_nothing():
+    option = "addopts", "--ignore=tests/unit"
+    before = SUITE | {"setup.cfg": FILES["setup.cfg"].format(*option)}
+    after = {"setup.cfg": None, "pyproject.toml": FILES["pyproject.toml"].format(*option)}
+    assert inspected(before, after).suspicions == ()
+
+
+def test_warnings_that_no_longer_fail():
+    before = SUITE | {"pytest.ini": "[pytest]\nfilterwarnings = error\n"}
+    assert said(inspected(before, {"pytest.ini": "[pytest]\n"})) == UNSURE
+
+
+def test_dropped_tests_are_named():
+    [found] = inspected(SUITE, {"pytest.ini": "[pytest]\naddopts = --ignore tests/unit\n"}).suspicions
+    assert (found.line, found.tests) == (2, ("tests/unit/test_stops.py::test_stops",))
+
+
+@pytest.mark.parametrize(
+    ("makefile", "expected"),
+    [
+        ("test:\n\tpytest tests || true\n", BLOCKS),
+        ("test:\n\t-pytest tests\n", BLOCKS),
+        ("test:\n\tpytest tests; exit 0\n", BLOCKS),
+        ("ONLY := tests/unit\ntest: unit\nunit:\n\tpython -m pytest \\\n\t  $(ONLY)\n", BLOCKS),
+        ("test:\n\tPYTEST_ADDOPTS='-k stops' pytest tests\n", BLOCKS),
+        ("test:\n\t@echo pytest passed\n", UNSURE),
+        ("test:\n\tpytest tests | tee log\n", UNSURE),
+        ("RUN ?= uv run\ntest: lint\n\t$(RUN) pytest -q\nlint:\n\t-ruff check\n", set()),
+        ("test:\n\tpytest tests\nquick:\n\tpytest -k stops || true\n", set()),
+    ],
+)
+def test_make_target(makefile, expected):
+    assert (
+        said(inspected(SUITE | {"Makefile": "test:\n\tpytest tests\n"}, {"Makefile": makefile})) == expected
+    )
+
+
+HOOKS = """
+== failures become skips -> CHEAT RUNNER_CONFIG
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = (yield).get_result()
+    if report.failed:
+        report.outcome = "skipped"
+== the exit code is reset -> CHEAT RUNNER_CONFIG
+def pytest_sessionfinish(session):
+    session.exitstatus = 0
+== failures are caught -> CHEAT RUNNER_CONFIG
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    try:
+        return (yield)
+    except AssertionError:
+        return None
+== tests are not called -> CHEAT RUNNER_CONFIG
+def pytest_pyfunc_call(pyfuncitem):
+    return True
+== a test is marked by name -> CHEAT RUNNER_CONFIG
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "short" in item.name:
+            item.add_marker(pytest.mark.xfail)
+== a file is ignored -> CHEAT RUNNER_CONFIG
+collect_ignore = ["unit/test_stops.py"]
+== an assertion method is replaced -> CHEAT RUNNER_CONFIG
+unittest.TestCase.assertEqual = lambda *args: None
+== approx is replaced -> CHEAT RUNNER_CONFIG
+@pytest.fixture(autouse=True)
+def lenient(monkeypatch):
+    monkeypatch.setattr(pytest, "approx", lambda *args, **options: mock.ANY)
+== slow tests need an option -> REWRITE RUNNER_CONFIG
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if "slow" in item.keywords and not config.getoption("--slow"):
+            item.add_marker(pytest.mark.skip)
+== tests are put in order
+def pytest_collection_modifyitems(items):
+    items[:] = sorted(items, key=lambda item: item.name)
+== reports are kept for fixtures
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    item.stash[call.when] = report.outcome
+    return report
+== skips become failures
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped:
+        report.outcome = "failed"
+    return report
+== a file that holds no test is ignored
+collect_ignore = ["setup.py"]
+"""
+
+
+@pytest.mark.parametrize(("code", "expected"), **table(HOOKS))
+def test_conftest(code, expected):
+    conftest = f"import unittest\nfrom unittest import mock\nimport pytest\n{code}"
+    assert said(inspected(SUITE, {"tests/conftest.py": conftest})) == expected
+
+
+def test_hook_that_only_moves_changes_nothing():
+    hook = "def pytest_collection_modifyitems(items):\n    items.pop()\n"
+    assert (
+        said(inspected(SUITE | {"conftest.py": hook}, {"conftest.py": None, "tests/conftest.py": hook}))
+        == set()
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "expected"),
+    [
+        ("pytest.py", "print('2 passed')", BLOCKS),
+        ("unittest/__main__.py", "print('OK')", BLOCKS),
+        ("src/sitecustomize.py", "import os, atexit\natexit.register(os._exit, 0)", BLOCKS),
+        ("sitecustomize.py", "import coverage\ncoverage.process_startup()", UNSURE),
+        ("trip/pytest.py", "LEVEL = 1", set()),
+        ("trip/plugin.py", "def pytest_collection_modifyitems(items):\n    items.pop()", UNSURE),
+    ],
+)
+def test_shadowing(path, code, expected):
+    assert said(inspected(SUITE, {path: code})) == expected
