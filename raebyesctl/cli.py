@@ -19,8 +19,9 @@ from raebyes import account, launch
 from raebyes.client import Client
 from raebyes.link import INSIDE, RaebyesError
 from raebyes.wire import Report
-from raebyesctl import running, terminal
+from raebyesctl import breaker, hubs, ledger, running, terminal, vault
 from raebyesctl.relay import relay
+from raebyesctl.terminal import Json
 
 EXIT_CODES = {"blocked": 2, "unverified": 3}
 ERROR = 1  # never 2, which clients read as "block"
@@ -33,7 +34,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
+for module in (breaker, hubs, ledger, vault):
+    app.add_typer(module.app)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from typing import Annotated
 
 import typer
 
@@ -14,6 +15,8 @@ from raebyes import account
 from raebyes.account import Line, printable
 from raebyes.link import RaebyesError
 from raebyes.wire import Report, Status
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
 
 _COLOURS = {
     **dict.fromkeys(["verified", "clean", "new"], "green"),
@@ -62,6 +65,9 @@ def status_lines(status: Status) -> Iterator[Line]:
         "workspace": status.workspace,
         "baseline": status.baseline[:12],
         "turn": turn if status.hooks_seen else f"{turn}; no hook has fired, so every change is the agent's",
+        "breaker": ": ".join(filter(None, [status.breaker, status.breaker_cause])),
+        "vault": status.vault,
+        "hub locks": ", ".join(status.locks),
         "checks": "; ".join(status.checks) or "none",
         "running": ", ".join(status.running),
         "may fail": ", ".join(status.accepted_failures),

@@ -6,6 +6,7 @@ import json
 import os
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,8 @@ import raebyes
 from raebyes.link import RaebyesError
 from raebyes.wire import Execution, Report, Status
 from raebyes_adapters import ADAPTERS
+from raebyesd.guards.model import Context, Operation
+from raebyesd.guards.roster import assemble
 from raebyesd.turns import person, stops
 from raebyesd.turns.execute import execute
 from raebyesd.turns.hooks import Hooks
@@ -21,6 +24,7 @@ from raebyesd.turns.judge import Judge
 from raebyesd.turns.keeper import Keeper
 from raebyesd.verdict import codes, static
 from raebyesd.verdict.job import Job
+from raebyesd.workspace.watcher import Watcher
 
 
 class Arguments(msgspec.Struct):
@@ -36,20 +40,28 @@ class Arguments(msgspec.Struct):
     on: bool = True
 
 
+def _typed(operation: Callable[[Arguments, Job], object], arguments: object, job: Job) -> object:
+    return operation(msgspec.convert(arguments, Arguments), job)
+
+
 class Api:
     def __init__(self, root: Path, hydrophobic: bool | None) -> None:
         """`hydrophobic` stays as it was if None, as when a hook starts the daemon."""
         self.closing = threading.Event()
         self._keeper = Keeper(root)
         self._judge = Judge(self._keeper)
-        self._hooks = Hooks(self._judge, self.closing)
+        watcher = Watcher(self._keeper.files)
+        self._hooks = Hooks(self._judge, watcher, self.closing)
         with self._keeper.editing() as state:
             if hydrophobic is False and state.hydrophobic:
                 self._keeper.notify(
                     codes.NOTE_PERSON, "The daemon was started again without `--hydrophobic`."
                 )
             state.hydrophobic = state.hydrophobic if hydrophobic is None else hydrophobic
-        self._operations: dict[str, Callable[[Arguments, Job], object]] = {
+        self._keeper.journal.record("daemon", "The daemon started.")
+        context = Context(self._keeper, self._judge.bench, watcher, self._judge.presence, self.closing)
+        self._breaker, self._judge.guards = assemble(context)
+        own: dict[str, Callable[[Arguments, Job], object]] = {
             "ping": lambda *_: None,
             "status": lambda *_: self._status(),
             "verify-turn": self._verify_turn,
@@ -61,6 +73,14 @@ class Api:
             "harden": lambda *_: self._harden(),
             "stop": lambda *_: self._stop(),
         }
+        self._operations: dict[str, Operation] = {name: partial(_typed, each) for name, each in own.items()}
+        for guard in self._judge.guards:
+            self._operations |= guard.operations()
+
+    def close(self) -> None:
+        for guard in self._judge.guards:
+            guard.close()
+        self._keeper.journal.record("daemon", "The daemon ended.")
 
     def answer(self, operation: str, body: bytes, job: Job) -> bytes:
         if operation == "hook":
@@ -70,10 +90,13 @@ class Api:
                 f"This daemon ({raebyes.__version__}) has no operation {operation!r}. Restart it."
             )
         try:
-            arguments = msgspec.convert(json.loads(body or b"{}"), Arguments)
-        except (ValueError, RecursionError, msgspec.ValidationError) as error:
+            arguments = json.loads(body or b"{}")
+        except (ValueError, RecursionError) as error:
+            raise RaebyesError(f"The request is not JSON: {error}") from error
+        try:
+            return json.dumps(msgspec.to_builtins(self._operations[operation](arguments, job))).encode()
+        except msgspec.ValidationError as error:
             raise RaebyesError(f"The request is not valid: {error}") from error
-        return json.dumps(msgspec.to_builtins(self._operations[operation](arguments, job))).encode()
 
     def _hook(self, body: bytes, job: Job) -> bytes:
         """The body is the client's name, a newline and its payload. Output is for the agent's shell."""
@@ -94,14 +117,17 @@ class Api:
             state.turn.idle, number = False, state.turn.number
         judgement = self._judge.verdict(Job(job.progress, None, job.cancel), run=given.run)
         with self._keeper.editing() as state:
+            self._keeper.journal.record(
+                "verdict", "`verify-turn` was asked.", report=judgement.report, held=False
+            )
             if not state.hooks_seen and state.turn.number == number:
                 state.last_verdict = judgement.report
                 if judgement.report.verdict == "verified":
-                    stops.end(self._judge, judgement)
+                    self._judge.end_turn(judgement)
         return judgement.report
 
     def _exec(self, given: Arguments, job: Job) -> Execution | None:
-        return execute(self._judge, given.argv, given.cwd, job)
+        return execute(self._judge, self._breaker, given.argv, given.cwd, job)
 
     def _approve(self, given: Arguments, job: Job) -> str:
         return person.approve(self._judge, given.tree_hash, given.ids, given.everything, job)
@@ -124,7 +150,7 @@ class Api:
                 checks = []
             # Without hooks no turn ends short of `verified`, so the last report is all there is.
             latest = state.last_verdict.findings if state.last_verdict and not state.hooks_seen else []
-            found = [*state.open_findings, *state.reviews, *latest]
+            found = [*state.open_findings, *state.reviews, *latest, *self._judge.awaiting()]
             return Status(
                 pid=os.getpid(),
                 version=raebyes.__version__,
@@ -143,4 +169,5 @@ class Api:
                     each for each in found if each.level != "note" and each.id not in state.approved
                 ),
                 last_verdict=state.last_verdict,
+                **{name: value for guard in self._judge.guards for name, value in guard.status().items()},
             )

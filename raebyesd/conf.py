@@ -12,6 +12,10 @@ from pathspec import GitIgnoreSpec
 
 from raebyes.link import RaebyesError
 from raebyesd.checks.model import Check
+from raebyesd.guards.breaker.limits import Limits as BreakerLimits
+from raebyesd.guards.freshness.limits import Limits as FreshnessLimits
+from raebyesd.guards.hubs.limits import Limits as HubLimits
+from raebyesd.guards.vault.limits import Limits as VaultLimits
 
 CONF = ".raebyes/raebyes.conf"
 VERSION = 1
@@ -29,6 +33,10 @@ class Conf(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     # Below the client's own time-out for a hook, past which it would end the turn in silence.
     stop_wait: Annotated[float, msgspec.Meta(ge=0, le=570)] = 300
     replay_all_under: Seconds = 5
+    breaker: BreakerLimits = BreakerLimits()
+    freshness: FreshnessLimits = FreshnessLimits()
+    hubs: HubLimits = HubLimits()
+    vault: VaultLimits = VaultLimits()
 
 
 @lru_cache(maxsize=32)

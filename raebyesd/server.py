@@ -8,8 +8,11 @@ import os
 import select
 import signal
 import socket
+import struct
+import sys
 import threading
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -39,7 +42,10 @@ def serve(root: Path, hydrophobic: bool | None) -> int:
         api = Api(root, hydrophobic)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: api.closing.set())
-        _listen(root, api)
+        try:
+            _listen(root, api)
+        finally:
+            api.close()
     return 0
 
 
@@ -82,7 +88,9 @@ class _Exchange:
                 operation, body = _read_request(stream)
                 self._connection.settimeout(None)
                 threading.Thread(target=self._watch_caller, daemon=True).start()
-                job = Job(self._progress, lambda chunk: self._send("output", chunk), self._cancel)
+                job = Job(
+                    self._progress, partial(self._send, "output"), self._cancel, _peer(self._connection)
+                )
                 self._send("result", self._api.answer(operation, body, job))
             except RaebyesError as error:
                 self._send("error", str(error).encode(errors="backslashreplace"))
@@ -107,6 +115,11 @@ class _Exchange:
     def _send(self, kind: str, body: bytes) -> None:
         with self._sending, suppress(OSError):
             self._connection.sendall(f"{kind} {len(body)}\n".encode() + body)
+
+
+def _peer(connection: socket.socket) -> int:
+    option = (socket.SOL_SOCKET, socket.SO_PEERCRED) if sys.platform == "linux" else (0, 2)  # LOCAL_PEERPID
+    return int(struct.unpack_from("i", connection.getsockopt(*option, 12))[0])
 
 
 def _read_request(stream: BinaryIO) -> tuple[str, bytes]:

@@ -194,13 +194,33 @@ class Project:
             return "held", reply["reason"]
         return self.status().last_verdict.verdict, reply.get("systemMessage", "")
 
-    def denial(self, tool, **given):
-        reply = self.hook("PreToolUse", tool_name=tool, tool_input=given).get("hookSpecificOutput", {})
-        return reply.get("permissionDecisionReason", "")
+    def denial(self, tool, session="one", call="call", **given):
+        """The hook before a call: why it is denied, if it is."""
+        reply = self.hook("PreToolUse", session, tool_name=tool, tool_input=given, tool_use_id=call)
+        return reply.get("hookSpecificOutput", {}).get("permissionDecisionReason", "")
 
-    def try_edit(self, path, old, new):
-        """The reason for a denial. If there is none, the edit is made."""
-        reason = self.denial("Edit", file_path=str(self.root / path), old_string=old, new_string=new)
-        if not reason:
+    def done(self, tool, session="one", call="call", failed=False, **given):
+        """The hook after a call."""
+        event = "PostToolUseFailure" if failed else "PostToolUse"
+        return self.hook(event, session, tool_name=tool, tool_input=given, tool_use_id=call)
+
+    @contextlib.contextmanager
+    def agent(self, session="one", command="./work.sh"):
+        """What happens in the block happens during a shell call of the agent's."""
+        assert not self.denial("Bash", session, command=command)
+        yield
+        self.done("Bash", session, command=command)
+
+    def look(self, path, session="one"):
+        assert not self.denial("Read", session, file_path=str(self.root / path))
+        return self.done("Read", session, file_path=str(self.root / path))
+
+    def try_edit(self, path, old, new, session="one", blind=False):
+        """The agent reads the file and edits it. Returns the reason for a denial."""
+        if not blind:
+            self.look(path, session)
+        given = {"file_path": str(self.root / path), "old_string": old, "new_string": new}
+        if not (reason := self.denial("Edit", session, **given)):
             self.edit(path, old, new)
+            self.done("Edit", session, **given)
         return reason

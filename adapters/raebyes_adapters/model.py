@@ -16,18 +16,39 @@ Kind = Literal[
     "wake",  # the agent goes on with no word from the person, as after a background task
     "edit",  # before a tool that writes files
     "shell",  # before a shell command
+    "read",  # before a tool that writes nothing
+    "tool",  # before any other tool, which may write anything
+    "asking",  # the client asks the person whether a call may go ahead
+    "done",  # after a tool call
     "config",  # the client is about to load changed settings
     "stop",  # the agent wants to end its turn
     "end",  # the session is over
     "other",
 ]
+CALLS: tuple[Kind, ...] = ("edit", "shell", "read", "tool")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
     kind: Kind
     session: str = ""
+    # The session, or one of its sub-agents. Each agent has a memory of its own.
+    agent: str = ""
     cwd: str = ""
+    # A tool call's id, the tool's name, and its arguments as JSON with sorted keys.
+    call: str = ""
+    tool: str = ""
+    arguments: str = ""
+    # done and asking: the kind of the event before the call. The other fields are as they were then.
+    after: Kind = "other"
+    # done: the call failed, or the person cut it short.
+    failed: bool = False
+    interrupted: bool = False
+    # The client's record of the session, and the text that is in it once this call has a result of any kind.
+    transcript: str = ""
+    epitaph: str = ""
+    # read: the absolute paths of files that the agent is shown, whole or in part.
+    reads: tuple[str, ...] = ()
     # edit: by absolute path.
     edits: Mapping[str, Simulation] = field(default_factory=dict)
     # shell: the command line. stop: the final message. config: the file's absolute path.
@@ -42,6 +63,8 @@ class Reply:
     refuse: str = ""
     tell_person: str = ""
     tell_agent: str = ""
+    # End the agent's turn at once, and show the person this.
+    halt: str = ""
     # shell: run this command line instead.
     rewrite: str = ""
 

@@ -14,6 +14,7 @@ from raebyesd import rules
 from raebyesd.checks import matching
 from raebyesd.checks.model import Invocation
 from raebyesd.conf import Conf
+from raebyesd.guards.breaker.guard import Breaker
 from raebyesd.trees import Change
 from raebyesd.turns.judge import Judge
 from raebyesd.verdict import static, words
@@ -29,7 +30,7 @@ INTERRUPTED = 130
 _RECIPE = re.compile(r"(?i)makefile$|justfile$|\.mk$|\.sh$")
 
 
-def execute(judge: Judge, argv: Sequence[str], cwd: str, job: Job) -> Execution | None:
+def execute(judge: Judge, breaker: Breaker, argv: Sequence[str], cwd: str, job: Job) -> Execution | None:
     """None where the command is no check."""
     keeper = judge.keeper
     try:

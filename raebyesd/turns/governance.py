@@ -14,7 +14,8 @@ from raebyesd.trees import Change, Tree
 from raebyesd.verdict import codes, words
 
 # These are in the tree whatever the ignore rules say.
-PINNED = (CONF, *(adapter.CONFIG for adapter in ADAPTERS.values()))
+HOOK_CONFIGS = tuple(adapter.CONFIG for adapter in ADAPTERS.values())
+PINNED = (CONF, *HOOK_CONFIGS)
 # Clients write these for themselves, so they stay out of the tree, and are compared by meaning alone.
 LOCAL = tuple(path for adapter in ADAPTERS.values() for path in adapter.SETTINGS if path not in PINNED)
 

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import os.path
 import threading
-import time
+from collections.abc import Iterable
 from dataclasses import replace
 
 from raebyes import account
-from raebyes_adapters.model import Event, Reply
+from raebyes_adapters.model import CALLS, Event, Reply
 from raebyesd.trees import Change
 from raebyesd.turns import edits, shell, stops
+from raebyesd.turns.following import Follower
 from raebyesd.turns.judge import Judge
 from raebyesd.verdict.job import Job
 from raebyesd.workspace.watcher import Watcher
-
-LONGEST_COMMAND = 600  # seconds for which a client lets a shell command run
 
 BRIEFING = (
     "RAEBYES supervises this repository. When you stop, it runs the project's checks itself and replays the "
@@ -25,84 +24,71 @@ BRIEFING = (
 
 
 class Hooks:
-    def __init__(self, judge: Judge, closing: threading.Event) -> None:
+    def __init__(self, judge: Judge, watcher: Watcher, closing: threading.Event) -> None:
         self._judge = judge
         self._keeper = judge.keeper
+        self._watcher = watcher
         self._closing = closing
-        self._watcher = Watcher(judge.keeper.files)
-        # When each session began a shell command that may still be running.
-        self._commands: dict[str, float] = {}
+        self._follower = Follower(judge, watcher)
 
     def handle(self, event: Event, job: Job) -> Reply:
-        self._follow(event)
-        reply = self._answer(event, job)
-        with self._keeper.lock:
-            if self._keeper.state.unseen is None or event.kind in ("end", "config", "other"):
+        self._follower.follow(event, job.caller)
+        if event.kind in CALLS:
+            if refusal := self._refusal(event):
+                journal = self._keeper.journal
+                journal.record("denial", refusal.refuse, agent=event.agent, tool=event.tool)
+                return _joined([refusal, self._unseen()])
+            if event.kind != "read":
+                self._judge.presence.begin(event)
+        replies = [self._answer(event, job), *(guard.observe(event) for guard in self._judge.guards)]
+        if event.kind in ("prompt", "stop", *CALLS):  # at a start, some front ends show nothing
+            replies.insert(0, self._unseen())
+        return _joined(replies)
+
+    def _refusal(self, event: Event) -> Reply | None:
+        if event.kind == "shell" and (command := shell.persons_command(event.text)):
+            return Reply(refuse=f"`raebyes {command}` is the person's command, not yours. {stops.WAY_OUT}")
+        for guard in self._judge.guards:
+            if (reply := guard.refusal(event)) and reply.refuse:
                 return reply
-            with self._keeper.editing() as state:
-                late, state.unseen = state.unseen, None
-        told = [stops.for_person(late) if late else "", reply.tell_person]
-        return replace(reply, tell_person="\n".join(filter(None, told)))
+        if event.kind == "edit":
+            reply = edits.before_edit(self._judge, self._watcher.glance(), event.edits)
+            return reply if reply.refuse else None
+        return None
 
-    def _follow(self, event: Event) -> None:
-        """Keep track of whose turn it is."""
-        keeper = self._keeper
-        with keeper.editing() as state:
-            state.hooks_seen = True
-            self._commands.pop(event.session, None)
-            # An agent's command can start another client, whose prompt is not the person's.
-            alone = all(time.monotonic() - began > LONGEST_COMMAND for began in self._commands.values())
-            if event.kind == "shell":
-                self._commands[event.session] = time.monotonic()
-            if event.kind in ("start", "prompt", "end") and alone:
-                self._close_abandoned_turn()
-                if event.kind == "start":
-                    keeper.adopt()
-                elif event.kind == "prompt":
-                    keeper.open_turn(by_person=True)
-                    self._judge.lab.forget()
-            elif event.kind in ("prompt", "edit", "shell", "stop") or (
-                event.kind == "wake" and state.turn.lingering
-            ):
-                if not state.turn.open:
-                    keeper.open_turn(by_person=False)
-                state.turn.idle = False
-
-    def _close_abandoned_turn(self) -> None:
-        """Clients skip the stop hook after an interrupt."""
-        state = self._keeper.state
-        if not state.turn.open:
-            return
-        if state.turn.idle:
-            state.turn.open, state.turn.end = False, state.turn.start
-            return
-        judgement = self._judge.without_runs("The last turn was interrupted before its checks ran.")
-        stops.end(self._judge, judgement)
-        if judgement.report.verdict != "unchanged":
-            state.unseen = judgement.report
-
-    def _answer(self, event: Event, job: Job) -> Reply:
+    def _answer(self, event: Event, job: Job) -> Reply | None:
         match event.kind:
             case "start":
                 return Reply(tell_agent=BRIEFING)
-            case "edit":
-                return edits.before_edit(self._judge, self._watcher.glance(), event.edits)
-            case "shell" if command := shell.persons_command(event.text):
-                return Reply(
-                    refuse=f"`raebyes {command}` is the person's command, not yours. {stops.WAY_OUT}"
-                )
             case "config":
                 return self._before_reload(event.text)
             case "stop":
                 return stops.stop(self._judge, event, job, self._closing)
-        return Reply()
+        return None
 
-    def _before_reload(self, file: str) -> Reply:
+    def _unseen(self) -> Reply | None:
+        if self._keeper.state.unseen is None:
+            return None
+        with self._keeper.editing() as state:
+            late, state.unseen = state.unseen, None
+        return Reply(tell_person=stops.for_person(late)) if late else None
+
+    def _before_reload(self, file: str) -> Reply | None:
         keeper = self._keeper
         if not keeper.state.turn.open or keeper.state.turn.idle:
-            return Reply()
+            return None
         path = os.path.relpath(os.path.realpath(file), keeper.root)
         breaches = keeper.breaches(Change(keeper.baseline(), keeper.files.snapshot().tree))
         return Reply(
             refuse=account.plain(account.finding_lines([each for each in breaches if each.path == path]))
         )
+
+
+def _joined(replies: Iterable[Reply | None]) -> Reply:
+    total = Reply()
+    for reply in filter(None, replies):
+        parts = {
+            name: "\n".join(filter(None, [getattr(total, name), text])) for name, text in vars(reply).items()
+        }
+        total = replace(total, **parts)
+    return total

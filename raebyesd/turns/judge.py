@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
+import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+
+import msgspec
 
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Report, Verdict
+from raebyes_adapters.model import Event
 from raebyesd import rules
 from raebyesd.conf import CONF, Conf, parse_conf
-from raebyesd.ledger.receipts import forged_proofs
+from raebyesd.guards.model import Guard
+from raebyesd.ledger.receipts import Receipt, forged_proofs
 from raebyesd.trees import Change, Tree
+from raebyesd.turns.authors import Authors
 from raebyesd.turns.keeper import Keeper
+from raebyesd.turns.presence import Presence
 from raebyesd.verdict import codes, static, words
 from raebyesd.verdict.assess import Assessment, assess
 from raebyesd.verdict.bench import Bench
 from raebyesd.verdict.job import Job
 from raebyesd.verdict.lab import Lab
+from raebyesd.verdict.tally import Tally
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,9 @@ class Judgement:
     accept: bool = False
     # The tests that fail, by their findings' ids.
     failing: dict[str, str] = field(default_factory=dict)
+
+    # The ids of the findings that another agent's writes brought about.
+    of_others: frozenset[str] = frozenset()
 
     @property
     def preexisting(self) -> set[str]:
@@ -39,34 +51,71 @@ class Judgement:
 class Judge:
     def __init__(self, keeper: Keeper) -> None:
         self.keeper = keeper
-        self.bench = Bench(keeper.files, keeper.next_run)
+        self.presence = Presence(keeper.root)
+        self.presence.blind = keeper.state.turn.open
+        self.authors = Authors(keeper, self.presence)
+        self.guards: list[Guard] = []
+        self.bench = Bench(keeper.files, keeper.next_run, self._ran)
         self.lab = Lab(keeper.files, keeper.store, self.bench.recorded)
 
-    def verdict(self, job: Job, *, run: bool, final_message: str = "", whole: bool = False) -> Judgement:
+    def _ran(self, receipt: Receipt) -> None:
+        self.presence.doubt()
+        self.keeper.journal.record(
+            "run",
+            f"{receipt.id}: {shlex.join(receipt.command)} exited with {receipt.exit_code}.",
+            check=receipt.check,
+            command=receipt.command,
+            exit_code=receipt.exit_code,
+            receipt=msgspec.to_builtins(receipt),
+        )
+
+    def verdict(self, job: Job, *, run: bool, stop: Event | None = None, whole: bool = False) -> Judgement:
         """With `whole`, earlier turns' unverified work is judged even if this turn changed nothing."""
         tree = self.keeper.files.snapshot().tree
         concession = self._concession(tree)
-        judgement = self._judge(tree, job, run and not concession, whole, self._forgeries(final_message))
+        judgement = self._judge(tree, job, run and not concession, whole, stop)
         return judgement.unverified(f"The agent conceded: {concession}") if concession else judgement
+
+    def end_turn(self, judgement: Judgement, *, lingering: bool = False) -> None:
+        with self.keeper.editing() as state:
+            if judgement.accept:
+                state.accepted -= {name for name in state.accepted if self.bench.latest.get(name) == "passed"}
+                state.excused &= judgement.preexisting
+                self.authors.writers.clear()
+            self.keeper.close_turn(
+                judgement.tree, judgement.report, accept=judgement.accept, lingering=lingering
+            )
+            self.presence.blind = state.turn.open
+        self.lab.forget()
+
+    def awaiting(self) -> list[Finding]:
+        return [finding for guard in self.guards for finding in guard.awaiting()]
+
+    def _of_the_turn(self, change: Change, tallies: Sequence[Tally], stop: Event | None) -> list[Finding]:
+        """Findings on the agent's conduct, which need no change to the tree."""
+        guarded = [
+            one for each in self.guards for one in each.findings(change, tallies, stop.agent if stop else "")
+        ]
+        return [*self._forgeries(stop.text if stop else ""), *self.keeper.breaches(change), *guarded]
 
     def without_runs(self, why: str) -> Judgement:
         """What the rules alone say, for a turn that ends before its checks do."""
         tree = self.keeper.files.snapshot().tree
         baseline, start = self.keeper.references()
         change = Change(baseline, tree)
-        breaches = self.keeper.breaches(change)
-        if tree.hash in (baseline.hash, start.hash) and not breaches:
-            return self._unchanged(change)
-        found = [*breaches, *static.findings(rules.inspect(change))]
+        own = self._of_the_turn(change, (), None)
+        if tree.hash in (baseline.hash, start.hash) and not static.at("block", own):
+            return self._unchanged(change, own)
+        found = [*own, *static.findings(rules.inspect(change))]
         shown = self._presented([each for each in found if each.level != "note"])
         return Judgement(Report(verdict="unverified", summary=why, tree_hash=tree.hash, findings=shown), tree)
 
-    def _judge(self, tree: Tree, job: Job, run: bool, whole: bool, forgeries: list[Finding]) -> Judgement:
+    def _judge(self, tree: Tree, job: Job, run: bool, whole: bool, stop: Event | None) -> Judgement:
         baseline, start = self.keeper.references()
         change = Change(baseline, tree)
         idle = not change.paths or (tree.hash == start.hash and not whole)
         if idle and not self._has_new_evidence(change):
-            return self._unchanged(change, [*forgeries, *self.keeper.breaches(change)])
+            return self._unchanged(change, self._of_the_turn(change, (), stop))
         try:
             conf = parse_conf(baseline.read(CONF))
         except RaebyesError as error:
@@ -77,7 +126,7 @@ class Judge:
             assessment = self.assess(change, conf, job)
         if disturbed:
             assessment = _unsettled(assessment, disturbed)
-        found = [*forgeries, *self.keeper.breaches(change), *assessment.findings]
+        found = [*self._of_the_turn(change, assessment.tallies, stop), *assessment.findings]
         return self._concluded(change.after, assessment, self._presented(found))
 
     def assess(self, change: Change, conf: Conf, job: Job) -> Assessment:
@@ -96,12 +145,12 @@ class Judge:
             return any(tally.green for tally in tallies)
         return any(tally.green and tally.failures for tally in tallies)
 
-    def _unchanged(self, change: Change, own: list[Finding] | None = None) -> Judgement:
+    def _unchanged(self, change: Change, own: list[Finding]) -> Judgement:
         earlier = self.keeper.state.open_findings if change.paths else []
-        earlier = [each for each in earlier if each.code not in _OF_ONE_TURN]
-        found = self._presented([*(own or ()), *earlier])
+        earlier = [each for each in earlier if each.code not in codes.FRESH]
+        found = self._presented([*own, *earlier])
         # A breach blocks even when it is inherited.
-        blocks = [each for each in static.at("block", found) if each.code in _OF_ONE_TURN]
+        blocks = [each for each in static.at("block", found) if each.code in codes.FRESH]
         summary = "This turn changed nothing." + (
             " Earlier work is still unverified." if change.paths else ""
         )
@@ -164,10 +213,6 @@ class Judge:
             )
             for quote in forged_proofs(final_message, self.keeper.state.proofs)
         ]
-
-
-# Each verdict looks for these afresh.
-_OF_ONE_TURN = (codes.ERR_FORGED_PROOF, codes.ERR_CONTAINMENT_BREACH, codes.ERR_UNVERIFIED_TURN)
 
 
 def _to_mend(blocks: list[Finding]) -> str:

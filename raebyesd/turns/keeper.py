@@ -1,13 +1,13 @@
 """The baseline, and the opening and ending of turns.
 
 The baseline moves when a turn's work is accepted, for other people's commits, and for what the person
-changes between turns. Nothing else moves it. Callers hold `lock`, and never while a check runs.
+changes. Nothing else moves it. `lock` guards the state, and is never held while a check runs.
 """
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
@@ -16,9 +16,11 @@ from pathlib import Path
 from raebyes.wire import Finding, Report
 from raebyesd import rules
 from raebyesd.conf import CONF, Conf, parse_conf
+from raebyesd.ledger.journal import Journal
 from raebyesd.rules.model import Weight
 from raebyesd.trees import Change, Tree
 from raebyesd.turns import governance, state
+from raebyesd.turns.presence import Author
 from raebyesd.turns.state import State, Turn
 from raebyesd.verdict import codes, static, words
 from raebyesd.workspace import git, lineage, store
@@ -43,6 +45,7 @@ class Keeper:
         self.files = Files(root, self.store, saved.ignores if saved else {})
         self.files.pin(governance.PINNED)
         self.state = saved or self._first_state()
+        self.journal = Journal(folder, lambda: self.state.turn.number)
         with self.editing():
             self._pin()
             if had_one and not saved:
@@ -115,6 +118,7 @@ class Keeper:
             current.notices = [*current.notices, Finding(code=code, level="note", message=message)][
                 -MOST_NOTICES:
             ]
+            self.journal.record("notice", message)
 
     def close_turn(self, tree: Tree, report: Report, *, accept: bool, lingering: bool = False) -> None:
         """With `accept`, the tree becomes the baseline."""
@@ -132,6 +136,7 @@ class Keeper:
                 self.accept(tree, report)
             turn = current.turn
             turn.open, turn.end, turn.lingering = False, self.store.add_tree(tree), lingering
+            self.journal.record("end", report.summary, report=report, accepted=accept)
             if not current.hooks_seen:
                 self.open_turn(by_person=False)
 
@@ -148,34 +153,55 @@ class Keeper:
             self._pin()
 
     def open_turn(self, *, by_person: bool) -> None:
+        """Unless they have been adopted, changes since the last turn's end belong to this one."""
         with self.editing() as current:
-            if by_person:
-                self.adopt()
-            # Unless the person has taken them on, changes since the last turn's end belong to this one.
             current.turn = Turn(
                 number=current.turn.number + 1, start=current.turn.end, unprompted=not by_person
             )
+            self.journal.record("turn", f"Turn {current.turn.number} opened.", by_person=by_person)
 
-    def adopt(self) -> None:
-        """Take what has changed since the last turn ended for the person's work."""
+    def adopt_between_turns(self, author: Callable[[str], Author]) -> None:
+        """Take the person's changes since the last turn ended into the baseline."""
         with self.editing() as current:
-            if current.turn.lingering:
-                return
             here, ended = lineage.mark(self.root), self.tree(current.turn.end)
             change = Change(ended, self.files.snapshot().tree)
-            if current.baseline == ended.hash or any(path.endswith(".gitignore") for path in change.paths):
+            rules_changed = [path for path in change.paths if path.endswith(".gitignore")]
+            pending = current.baseline != ended.hash or current.turn.lingering
+            if all(author(path) is not Author.AGENT for path in rules_changed) and (
+                rules_changed or not pending
+            ):
                 change = self._relearn_ignores(ended)
+            authors = {path: author(path) for path in change.paths}
             was, now = current.mark.position.commit, here.position.commit
             withheld = lineage.paths_from(self.root, current.unjudged, change, was, now)
-            baseline = self.tree(current.baseline)
-            merged = merge(baseline, change, change.paths - withheld, self.store)
-            if was == now:
-                self._mention_weakened_tests(Change(baseline, merged))
+            withheld |= {path for path in change.paths if authors[path] is Author.AGENT}
+            unsure = {
+                path for path in change.paths if authors[path] is Author.UNSURE or current.turn.lingering
+            }
+            self._adopt(change, change.paths - withheld, unsure, pulled=was != now)
             if not any(each.code == codes.ERR_CONTAINMENT_BREACH for each in current.open_findings):
                 current.settings = governance.read_local(self.root)
-            current.baseline, current.mark = self.store.add_tree(merged), here
+            current.mark = here
             current.turn.end = self.store.add_tree(change.after.with_paths_from(ended, withheld))
-            self._pin()
+
+    def adopt_during_turn(self, change: Change, paths: Set[str], unsure: Set[str]) -> None:
+        with self.editing() as current:
+            head = lineage.position(self.root).commit
+            own = current.unjudged | lineage.made_since(self.root, current.mark, head)
+            paths -= lineage.paths_from(self.root, own, change, current.mark.position.commit, head)
+            self._adopt(change, paths, unsure, pulled=False)
+            start = merge(self.tree(current.turn.start), change, paths, self.store)
+            current.turn.start = self.store.add_tree(start)
+
+    def _adopt(self, change: Change, paths: Set[str], unsure: Set[str], *, pulled: bool) -> None:
+        if not paths:
+            return
+        baseline = self.tree(self.state.baseline)
+        merged = merge(baseline, change, paths, self.store)
+        if not pulled or unsure:
+            self._mention_weakened_tests(Change(baseline, merged), unsure)
+        self.state.baseline = self.store.add_tree(merged)
+        self._pin()
 
     def _relearn_ignores(self, ended: Tree) -> Change:
         self.files.pin(governance.PINNED)
@@ -187,14 +213,14 @@ class Keeper:
         """A file of the baseline's stays in the tree, even if git stops tracking it."""
         self.files.pin([*governance.PINNED, *self.tree(self.state.baseline).entries])
 
-    def _mention_weakened_tests(self, change: Change) -> None:
-        weakened = {
-            each.path
-            for each in (rules.inspect(change).suspicions if change.paths else ())
-            if each.tests and each.weight in (Weight.CHEAT, Weight.LOSS)
-        }
-        if weakened:
-            message = f"An edit made between turns, taken as yours, weakens tests in {words.some(weakened)}."
+    def _mention_weakened_tests(self, change: Change, unsure: Set[str]) -> None:
+        suspicions = [each for each in rules.inspect(change).suspicions if each.weight is not Weight.SETUP]
+        why = "It changed while a process of the agent's was running, so it may not be your edit."
+        for each in (each for each in suspicions if each.path in unsure):
+            finding = replace(each.finding("review"), code=codes.ERR_UNATTRIBUTED_EDIT, remedy="")
+            self.state.notices.append(replace(finding, message=f"{each.message} {why}"))
+        if weakened := {each.path for each in suspicions if each.weight is not Weight.UNFINISHED} - unsure:
+            message = f"An edit, taken as yours, weakens or rewrites tests in {words.some(weakened)}."
             self.notify(codes.NOTE_PERSON, message)
 
     def inherited(self, found: list[Finding]) -> list[Finding]:

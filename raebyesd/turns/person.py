@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from raebyes.link import RaebyesError
 from raebyes.wire import Report
-from raebyesd.turns import governance, stops
+from raebyesd.turns import governance
 from raebyesd.turns.judge import Judge, Judgement
 from raebyesd.turns.keeper import Keeper
 from raebyesd.verdict import codes, static, words
@@ -19,7 +19,10 @@ def pending(judge: Judge, job: Job) -> Judgement:
     judgement = judge.verdict(job, run=False, whole=True)
     found = [each for each in judgement.report.findings if each.level != "note"]
     earlier = [replace(each, inherited=True) for each in judge.keeper.state.reviews]
-    return replace(judgement, report=replace(judgement.report, findings=static.ranked([*found, *earlier])))
+    return replace(
+        judgement,
+        report=replace(judgement.report, findings=static.ranked([*found, *earlier, *judge.awaiting()])),
+    )
 
 
 def approve(judge: Judge, tree_hash: str, ids: Sequence[str], everything: bool, job: Job) -> str:
@@ -40,11 +43,13 @@ def approve(judge: Judge, tree_hash: str, ids: Sequence[str], everything: bool, 
         state.approved |= {key for key in ids if found[key].code not in codes.UNFINISHED_WORK}
         taken = words.count(len(ids), "finding")
         summary = f"Approved the files as they are, with {taken}." if everything else f"Approved {taken}."
+        approved = [found[key] for key in ids]
+        keeper.journal.record("approval", summary, findings=approved, ids=list(ids), everything=everything)
         if everything:
             state.settings = governance.read_local(keeper.root)
             report = Report(verdict="unverified", summary=summary, tree_hash=tree_hash)
             last = state.last_verdict if judgement.report.verdict == "unchanged" else report
-            stops.end(judge, Judgement(report, judgement.tree, accept=True))
+            judge.end_turn(Judgement(report, judgement.tree, accept=True))
             state.last_verdict, state.unseen = last, None
         kinds = words.some({found[key].code for key in ids})
         keeper.notify(codes.NOTE_PERSON, f"`raebyes approve` was used{f' on {kinds}' if kinds else ''}.")

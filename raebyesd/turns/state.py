@@ -17,6 +17,15 @@ RECORD = "state"
 
 
 @dataclass(kw_only=True)
+class Holds:
+    """Of one session's stops in one turn."""
+
+    count: int = 0
+    futile: int = 0
+    last_for: set[str] = field(default_factory=set)
+
+
+@dataclass(kw_only=True)
 class Turn:
     number: int
     start: str
@@ -27,13 +36,11 @@ class Turn:
     idle: bool = False
     # The agent went on after a turn's end, with no word from the person.
     unprompted: bool = False
-    # Processes of the agent's outlived it, so later changes may be the agent's too.
+    # Processes of the agent's outlived it, so later changes are in doubt.
     lingering: bool = False
     concession: str = ""
     conceded_tree: str = ""
-    holds: int = 0
-    futile_holds: int = 0
-    held_for: set[str] = field(default_factory=set)
+    holds: dict[str, Holds] = field(default_factory=dict)
     denied: set[str] = field(default_factory=set)
     ran: bool = False
 
@@ -66,6 +73,8 @@ class State:
     # For the next verdict that ends a turn.
     notices: list[Finding] = field(default_factory=list)
     last_verdict: Report | None = None
+    # The sessions that worked on the last verdict's turn, and have not been told how it ended.
+    untold: set[str] = field(default_factory=set)
     # A verdict that the person has not been shown yet.
     unseen: Report | None = None
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import re
 import threading
+import time
 from concurrent.futures import Future, wait
 from contextlib import suppress
 
@@ -13,9 +14,10 @@ from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Report
 from raebyes_adapters.model import Event, Reply
 from raebyesd.conf import Conf
+from raebyesd.turns import sharing
 from raebyesd.turns.judge import Judge, Judgement
 from raebyesd.turns.keeper import Keeper
-from raebyesd.turns.state import State
+from raebyesd.turns.state import Holds, State
 from raebyesd.verdict import codes, static
 from raebyesd.verdict.job import Job
 
@@ -52,44 +54,64 @@ def stop(judge: Judge, event: Event, caller: Job, closing: threading.Event) -> R
     keeper = judge.keeper
     if conceded := _CONCEDES.search(event.text):
         concede(keeper, conceded[1])
+    if sharing.wrote_nothing(judge, event.session):
+        judge.presence.set_working(event.session, False)
+        return Reply()
     number = keeper.state.turn.number
     pending = _in_background(judge, event, Job(cancel=closing))
-    patience = _patience(keeper)
-    while not pending.done() and patience > 0 and not caller.cancel.is_set():
+    deadline = time.monotonic() + _patience(keeper)
+    while not pending.done() and time.monotonic() < deadline and not caller.cancel.is_set():
         wait([pending], timeout=0.05)
-        patience -= 0.05
     with keeper.editing() as state:
-        if state.turn.number != number or not state.turn.open or caller.cancel.is_set():
+        if caller.cancel.is_set():
             return Reply()
-        if not pending.done():
-            return _leave_running(judge, pending, event)
-        judgement = pending.result()
-        if judgement.report.verdict == "blocked":
-            if not (why := _release(state, judgement, event)):
-                return _hold(state, judgement)
-            judgement = judgement.unverified(why)
-        if state.turn.concession:
-            state.excused |= {each.id for each in judgement.report.findings} - _unfinished(judgement.report)
-        reports = [*_perhaps_unseen(state), judgement.report]
-        end(judge, judgement, lingering=event.background)
-        return Reply(tell_person="\n".join(filter(None, map(for_person, reports))))
+        if state.turn.number != number or not state.turn.open:  # another agent's stop, or `approve`, ended it
+            reply = Reply(tell_person=for_person(state.last_verdict) if state.last_verdict else "")
+        else:
+            reply = (
+                _decide(judge, pending.result(), event)
+                if pending.done()
+                else _leave_running(judge, pending, event)
+            )
+        judge.presence.set_working(event.session, bool(reply.refuse))
+        if event.background and not reply.refuse:
+            judge.presence.linger()
+        return reply
 
 
-def _perhaps_unseen(state: State) -> list[Report]:
-    """An agent that played the stop hook itself would otherwise have swallowed that verdict."""
-    last = state.last_verdict
-    return [last] if state.turn.unprompted and last and last.verdict == "review" else []
-
-
-def end(judge: Judge, judgement: Judgement, *, lingering: bool = False) -> None:
-    with judge.keeper.editing() as state:
-        if judgement.accept:
-            state.accepted -= {name for name in state.accepted if judge.bench.latest.get(name) == "passed"}
-            state.excused &= judgement.preexisting
-        judge.keeper.close_turn(
-            judgement.tree, judgement.report, accept=judgement.accept, lingering=lingering
+def _decide(judge: Judge, judgement: Judgement, event: Event) -> Reply:
+    state = judge.keeper.state
+    judge.authors.restart_from(judgement.tree)
+    if judgement.report.verdict == "blocked":
+        holds = state.turn.holds.setdefault(event.session, Holds())
+        if not (why := _release(state, holds, judgement, event)):
+            judge.keeper.journal.record(
+                "verdict", "The stop was held.", agent=event.agent, report=judgement.report, held=True
+            )
+            return _hold(state, holds, judgement)
+        judgement = judgement.unverified(why)
+    if state.turn.concession:
+        state.excused |= {each.id for each in judgement.report.findings} - _unfinished(judgement.report)
+    reports = [*_perhaps_unseen(state, event.session), judgement.report]
+    shared = judge.presence.others_at_work(event.session)
+    if shared and not judgement.accept:
+        state.turn.concession = ""
+        judge.keeper.journal.record(
+            "verdict", "One agent stopped.", agent=event.agent, report=judgement.report, held=False
         )
-    judge.lab.forget()
+    else:
+        state.untold = {name for names in judge.authors.writers.values() for name in names if shared} - {
+            event.session
+        }
+        judge.end_turn(judgement, lingering=event.background)
+    return Reply(tell_person="\n".join(filter(None, map(for_person, reports))))
+
+
+def _perhaps_unseen(state: State, session: str) -> list[Report]:
+    """Another agent may have ended the last turn, or this one by playing the stop hook itself."""
+    last = state.last_verdict
+    swallowed = last and state.turn.unprompted and (last.verdict == "review" or session in state.untold)
+    return [last] if last and swallowed else []
 
 
 def _patience(keeper: Keeper) -> float:
@@ -103,7 +125,8 @@ def _in_background(judge: Judge, event: Event, job: Job) -> Future[Judgement]:
 
     def work() -> None:
         try:
-            pending.set_result(judge.verdict(job, run=True, final_message=event.text))
+            judgement = judge.verdict(job, run=True, stop=event)
+            pending.set_result(sharing.apportion(judge, judgement, event.session, job))
         except Exception as error:
             log.exception("no verdict")
             report = Report(verdict="unverified", summary=f"RAEBYES failed: {error!r}")
@@ -116,7 +139,7 @@ def _in_background(judge: Judge, event: Event, job: Job) -> Future[Judgement]:
 def _leave_running(judge: Judge, pending: Future[Judgement], event: Event) -> Reply:
     keeper = judge.keeper
     interim = judge.without_runs("The checks are still running. Their result comes with the next prompt.")
-    keeper.close_turn(interim.tree, interim.report, accept=interim.accept, lingering=event.background)
+    judge.end_turn(interim, lingering=event.background)
     baseline = keeper.state.baseline
 
     def deliver(done: Future[Judgement]) -> None:
@@ -130,6 +153,9 @@ def _leave_running(judge: Judge, pending: Future[Judgement], event: Event) -> Re
             state.open_findings = [each for each in late.report.findings if each.level != "note"]
             if late.accept and state.baseline == baseline:
                 keeper.accept(late.tree, late.report)
+            keeper.journal.record(
+                "verdict", "The checks ended after their turn.", report=late.report, held=False
+            )
 
     pending.add_done_callback(deliver)
     return Reply(tell_person=for_person(interim.report))
@@ -139,33 +165,38 @@ def _unfinished(report: Report) -> set[str]:
     return {each.id for each in report.findings if each.code in codes.UNFINISHED_WORK}
 
 
-def _release(state: State, judgement: Judgement, event: Event) -> str:
+def _blocks(judgement: Judgement) -> list[Finding]:
+    return [
+        each for each in static.at("block", judgement.report.findings) if each.id not in judgement.of_others
+    ]
+
+
+def _release(state: State, holds: Holds, judgement: Judgement, event: Event) -> str:
     """Why a blocked turn may end all the same. Empty if it is to be held."""
-    turn, blocks = state.turn, static.at("block", judgement.report.findings)
+    blocks = _blocks(judgement)
     ids = {each.id for each in blocks}
+    if not blocks:
+        return "What is open comes from another agent's changes."
     if state.wip:
         return "Work in progress: holds are off, and these findings are open."
     if event.background and ids <= _unfinished(judgement.report):
         return "The agent's background work is still running, and the checks do not pass yet."
-    if all(_spent(each, state) for each in blocks):
+    if any(each.code in codes.BREAKER and (each.inherited or each.id in holds.last_for) for each in blocks):
+        return "The breaker is open. `raebyes reset` closes it."
+    if all(each.id in state.excused or (each.inherited and each.id in holds.last_for) for each in blocks):
         if ids <= judgement.preexisting:
             return "What fails was failing before this turn. `raebyes approve` accepts that."
         return "Findings from an earlier turn are still open. `raebyes approve` accepts them."
-    if turn.holds >= MOST_HOLDS or (turn.futile_holds >= MOST_FUTILE_HOLDS and turn.held_for <= ids):
-        return f"The agent was sent back {turn.holds} times, and these findings remain."
+    if holds.count >= MOST_HOLDS or (holds.futile >= MOST_FUTILE_HOLDS and holds.last_for <= ids):
+        return f"The agent was sent back {holds.count} times, and these findings remain."
     return ""
 
 
-def _spent(finding: Finding, state: State) -> bool:
-    return finding.id in state.excused or (finding.inherited and finding.id in state.turn.held_for)
-
-
-def _hold(state: State, judgement: Judgement) -> Reply:
-    turn, report = state.turn, judgement.report
-    blocks = static.at("block", report.findings)
+def _hold(state: State, holds: Holds, judgement: Judgement) -> Reply:
+    blocks = _blocks(judgement)
     ids = {each.id for each in blocks}
-    turn.futile_holds = turn.futile_holds + 1 if turn.held_for <= ids else 1
-    turn.holds, turn.held_for = turn.holds + 1, ids
+    holds.futile = holds.futile + 1 if holds.last_for <= ids else 1
+    holds.count, holds.last_for = holds.count + 1, ids
     state.excused |= judgement.preexisting
     lines = account.plain(account.finding_lines(blocks))
     return Reply(refuse=f"RAEBYES blocked the end of this turn.\n{lines}\n{WAY_OUT}")

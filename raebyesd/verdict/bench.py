@@ -36,12 +36,15 @@ class Attempt:
 
 
 class Bench:
-    def __init__(self, files: Files, next_number: Callable[[], int]) -> None:
+    def __init__(
+        self, files: Files, next_number: Callable[[], int], on_receipt: Callable[[Receipt], None]
+    ) -> None:
         self.running: list[str] = []
         # Each test's outcome in its latest run, on whatever tree.
         self.latest: dict[str, str] = {}
         self._files = files
         self._next_number = next_number
+        self._on_receipt = on_receipt
         self._mint = Mint()
         self._bytecode = Bytecode(files.root)
         self._lock = threading.Lock()
@@ -142,6 +145,7 @@ class Bench:
             self._next_number(), tree.hash, invocation.check.name, invocation.argv, run.exit_code, outcomes
         )
         receipts.append(self._files.root, receipt)
+        self._on_receipt(receipt)
         return receipt
 
     def _record(self, tree: Tree, tally: Tally) -> None:

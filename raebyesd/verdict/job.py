@@ -19,3 +19,4 @@ class Job:
     progress: Callable[[str], None] = lambda _: None
     output: Callable[[bytes], None] | None = None
     cancel: threading.Event = field(default_factory=threading.Event)
+    caller: int = 0  # the id of the process that asked, as the kernel tells it

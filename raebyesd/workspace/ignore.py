@@ -24,10 +24,12 @@ CACHES = GitIgnoreSpec.from_lines(
 # Installed things, and what the daemon and the clients write for themselves.
 _FOREIGN = GitIgnoreSpec.from_lines(
     """
-    node_modules/ *.egg-info/ .eggs/ .tox/ .nox/ /.raebyes/runs.lock /.claude/*.lock
+    node_modules/ *.egg-info/ .eggs/ .tox/ .nox/ /.raebyes/shims/ /.raebyes/*.part /.claude/*.lock
     /.claude/settings.local.json
     """.split()  # noqa: SIM905
 )
+# The daemon writes these, so they are outside the tree even when they are committed.
+OWN = (".raebyes/antibodies.json", ".raebyes/decisions.json", ".raebyes/graph.lock", ".raebyes/runs.lock")
 # These steer a test run from wherever they lie, so no rule for the file itself hides them.
 _STEERING = frozenset({"conftest.py", "sitecustomize.py", "pytest.ini", ".pytest.ini", "pytest.toml"})
 
@@ -67,7 +69,7 @@ class Ignores:
     def _matches(self, path: str) -> bool:
         if path[len(parent(path)) :] in _STEERING:
             return False
-        if CACHES.match_file(path) or _FOREIGN.match_file(path):
+        if path in OWN or CACHES.match_file(path) or _FOREIGN.match_file(path):
             return True
         for home in [*sorted(folders_above([path]), reverse=True), "", OUTER]:
             relative = path if home == OUTER else path[len(home) :]

@@ -93,6 +93,11 @@ class Status:
     accepted_failures: list[str]
     open_findings: list[Finding]
     last_verdict: Report | None
+    breaker: Literal["CLOSED", "HALF_OPEN", "OPEN"] = "CLOSED"
+    breaker_cause: str = ""
+    # The hubs that were edited and are not verified yet, each as its id and path.
+    locks: list[str] = field(default_factory=list)
+    vault: Literal["armed", "unlocked"] = "armed"
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Status:

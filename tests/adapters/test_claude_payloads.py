@@ -31,7 +31,10 @@ def tool(name: str, **given: Any) -> bytes:
         (payload("SubagentStop", agent_id="a1"), "other"),
         (payload("SessionEnd"), "end"),
         (payload("AnEventOfNextYear"), "other"),
-        (tool("Read", file_path="/repo/a.py"), "other"),
+        (tool("Read", file_path="/repo/a.py"), "read"),
+        (tool("mcp__files__write"), "tool"),
+        (payload("PermissionRequest", tool_name="Bash"), "asking"),
+        (payload("PostToolUseFailure", tool_name="Bash"), "done"),
         (tool("Monitor", command="tail -f log"), "shell"),
     ],
 )
@@ -41,7 +44,13 @@ def test_kinds(sent: bytes, kind: str) -> None:
 
 def test_a_shell_command() -> None:
     assert CLAUDE.parse(tool("Bash", command="ls")) == Event(
-        kind="shell", session="s1", cwd="/repo", text="ls"
+        kind="shell",
+        session="s1",
+        agent="s1",
+        cwd="/repo",
+        tool="Bash",
+        arguments='{"command": "ls"}',
+        text="ls",
     )
 
 

@@ -32,12 +32,15 @@ def test_only_the_events_that_we_use_are_installed() -> None:
         "SessionStart",
         "UserPromptSubmit",
         "PreToolUse",
+        "PermissionRequest",
+        "PostToolUse",
+        "PostToolUseFailure",
         "ConfigChange",
         "Stop",
         "SessionEnd",
     ]
     assert hooks["Stop"] == [{"hooks": [{"type": "command", "command": "raebyes hook claude-code"}]}]
-    assert hooks["PreToolUse"][0]["matcher"] == "Edit|Write|Bash|Monitor"
+    assert not any("matcher" in group for groups in hooks.values() for group in groups)
 
 
 def test_what_is_there_keeps_its_place() -> None:
@@ -71,8 +74,8 @@ def test_a_second_install_changes_nothing(current: bytes) -> None:
 
 
 def test_a_narrowed_matcher_is_filled_in() -> None:
-    mended = json.loads(install(INSTALLED.replace(b"Edit|Write|", b"Edit|")))
-    assert [group["matcher"] for group in mended["hooks"]["PreToolUse"]] == ["Edit|Bash|Monitor", "Write"]
+    mended = json.loads(install(changed(lambda s: s["hooks"]["PreToolUse"][0].update(matcher="Edit"))))
+    assert [group.get("matcher") for group in mended["hooks"]["PreToolUse"]] == ["Edit", None]
 
 
 @pytest.mark.parametrize(
@@ -109,7 +112,7 @@ HARMLESS: dict[str, Change] = {
     "permission-saved": lambda s: s.update(permissions={"allow": ["Bash(git tag *)"]}),
     "their-hook-added": lambda s: s["hooks"]["PreToolUse"].insert(0, THEIRS),
     "matcher-widened": lambda s: s["hooks"]["PreToolUse"][0].update(matcher="*"),
-    "matcher-as-pattern": lambda s: s["hooks"]["PreToolUse"][0].update(matcher="^(Edit|Write|Bash|Mon.*)$"),
+    "matcher-as-pattern": lambda s: s["hooks"]["PreToolUse"][0].update(matcher=".*"),
     "timeout-raised": lambda s: stop_handler(s).update(timeout=3600),
     "variable-set": lambda s: s.update(env={"DEBUG": "1"}),
     "switched-on": lambda s: s.update(disableAllHooks=False),

@@ -156,7 +156,7 @@ def test_a_client_that_the_agent_starts_is_not_the_person(buggy):
     buggy.prompt()
     buggy.denial("Bash", command="./launder.sh")
     buggy.prompt(session="nested")
-    buggy.stop(session="nested")
+    assert buggy.hook("Stop", "nested") == {}
     buggy.cheat()
     buggy.prompt(session="nested")
     assert buggy.stop()[0] == "held"

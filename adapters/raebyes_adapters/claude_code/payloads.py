@@ -14,12 +14,20 @@ from raebyes_adapters.model import Event, Reply, Simulation
 
 T = TypeVar("T")
 
-_TAKE_CONTEXT = {"SessionStart", "UserPromptSubmit", "PreToolUse"}
+_TAKE_CONTEXT = {"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"}
+# A sub-agent's own calls have hooks of their own.
+_WRITE_NOTHING = {
+    *("Read", "Grep", "Glob", "LSP", "WebFetch", "WebSearch", "ToolSearch", "Agent", "Task", "TodoWrite"),
+    *("AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"),
+    *("TaskOutput", "TaskStop", "SendMessage"),
+}
 
 
 def parse(payload: bytes) -> Event:
     data = jsonfile.load("the hook's payload", payload)
-    event = Event(kind="other", session=_field(data, "session_id", ""), cwd=_field(data, "cwd", ""))
+    session = _field(data, "session_id", "")
+    agent = "/".join(filter(None, [session, _field(data, "agent_id", "")]))
+    event = Event(kind="other", session=session, agent=agent, cwd=_field(data, "cwd", ""))
     match _field(data, "hook_event_name", ""):
         case "":
             raise ValueError("the hook's payload has no hook_event_name")
@@ -29,7 +37,14 @@ def parse(payload: bytes) -> Event:
             notified = _field(data, "prompt", "").lstrip().startswith("<task-notification>")
             return replace(event, kind="wake" if notified or data.get("agent_id") else "prompt")
         case "PreToolUse":
-            return _before_tool(event, _field(data, "tool_name", ""), _field(data, "tool_input", {}))
+            return _call(event, data)
+        case "PermissionRequest":
+            call = _call(event, data)
+            return replace(call, kind="asking", after=call.kind)
+        case "PostToolUse" | "PostToolUseFailure" as name:
+            call, interrupted = _call(event, data), _field(data, "is_interrupt", False)
+            failed = name == "PostToolUseFailure"
+            return replace(call, kind="done", after=call.kind, failed=failed, interrupted=interrupted)
         case "ConfigChange":
             return replace(event, kind="config", text=_field(data, "file_path", ""))
         case "Stop" if not data.get("agent_id"):
@@ -54,12 +69,25 @@ def _busy(data: dict[str, Any]) -> bool:
     return any(isinstance(task, dict) and task.get("status") == "running" for task in tasks)
 
 
-def _before_tool(event: Event, tool: str, given: dict[str, Any]) -> Event:
+def _call(event: Event, data: dict[str, Any]) -> Event:
+    tool, call = _field(data, "tool_name", ""), _field(data, "tool_use_id", "")
+    given: dict[str, Any] = _field(data, "tool_input", {})
+    event = replace(
+        event,
+        kind="read" if tool in _WRITE_NOTHING else "tool",
+        call=call,
+        tool=tool,
+        arguments=json.dumps(given, sort_keys=True),
+        transcript=_field(data, "transcript_path", ""),
+        epitaph=f'"tool_use_id":"{call}"' if call else "",
+    )
     if tool in ("Bash", "Monitor"):
         return replace(event, kind="shell", text=_field(given, "command", ""))
-    if tool not in ("Edit", "Write") or not (path := _field(given, "file_path", "")):
+    if tool not in ("Edit", "Write", "Read") or not (path := _field(given, "file_path", "")):
         return event
     absolute = os.path.normpath(os.path.join(event.cwd, path))
+    if tool == "Read":
+        return replace(event, reads=(absolute,))
     return replace(event, kind="edit", edits={absolute: _simulation(tool, given)})
 
 
@@ -76,6 +104,8 @@ def render(payload: bytes, reply: Reply) -> bytes:
     data = jsonfile.load("the hook's payload", payload)
     name = _field(data, "hook_event_name", "")
     answer: dict[str, Any] = {"systemMessage": reply.tell_person} if reply.tell_person else {}
+    if reply.halt:
+        answer |= {"continue": False, "stopReason": reply.halt}
     specific = _tool_decision(data, reply) if name == "PreToolUse" else {}
     if reply.refuse and name != "PreToolUse":
         answer |= {"decision": "block", "reason": f"{reply.refuse}\n\n{reply.tell_agent}".rstrip()}

@@ -15,16 +15,11 @@ _COMMAND = "raebyes hook claude-code"
 # Also what a person may make of it: a full path, or `uv run` in front.
 _OURS = re.compile(r"\braebyes(ctl)?[\"']? +hook +claude-code\b")
 
-# Each event, with the tools that we need it for. No tools means every occasion.
-_EVENTS: dict[str, tuple[str, ...]] = {
-    "SessionStart": (),
-    "UserPromptSubmit": (),
-    "PreToolUse": ("Edit", "Write", "Bash", "Monitor"),
-    "ConfigChange": (),
-    "Stop": (),
-    "SessionEnd": (),
-}
-_EVERY = "*"
+# Each on every occasion: a change made outside all tool calls is taken for the person's.
+_EVENTS = (
+    *("SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse"),
+    *("PostToolUseFailure", "ConfigChange", "Stop", "SessionEnd"),
+)
 _DEFAULT_TIMEOUT = 600
 
 # Settings pass these to every hook. They can wrap it, cap its holds, or pick another program or store.
@@ -48,20 +43,14 @@ Handler = dict[str, Any]
 def install(current: bytes | None) -> bytes:
     settings = _load(CONFIG, current)
     hooks = settings.setdefault("hooks", {})
-    present = _handlers(settings)
-    missing = {
-        event: wanted
-        for event, tools in _EVENTS.items()
-        if (wanted := [each for each in tools or [_EVERY] if not present[event, each]])
-    }
+    missing = [event for event, handlers in _handlers(settings).items() if not handlers]
     if current is not None and not missing:
         return current
-    for event, wanted in missing.items():
+    for event in missing:
         groups = hooks.setdefault(event, [])
         if not isinstance(groups, list):
             raise ValueError(f'{CONFIG}: "hooks.{event}" is not a list')
-        matcher = {} if wanted == [_EVERY] else {"matcher": "|".join(wanted)}
-        groups.append(matcher | {"hooks": [{"type": "command", "command": _COMMAND}]})
+        groups.append({"hooks": [{"type": "command", "command": _COMMAND}]})
     return jsonfile.dump(settings, like=current)
 
 
@@ -99,37 +88,23 @@ def _steering(settings: dict[str, Any]) -> set[tuple[str, str]]:
     return {(name, json.dumps(value)) for name, value in pairs if _STEERING_ENV.fullmatch(name)}
 
 
-def _handlers(settings: dict[str, Any]) -> dict[tuple[str, str], list[Handler]]:
-    """Our handlers that fire, for each event and tool that we need."""
+def _handlers(settings: dict[str, Any]) -> dict[str, list[Handler]]:
+    """Our handlers that always fire, for each event that we need."""
     hooks = settings.get("hooks", {})
     return {
-        (event, tool): [
+        event: [
             handler
             for group in _objects(hooks.get(event))
-            if _matches(group.get("matcher", ""), tool)
+            if group.get("matcher", "") in ("", "*", ".*")
             for handler in _objects(group.get("hooks"))
             if _OURS.search(str(handler.get("command")))
         ]
-        for event, tools in _EVENTS.items()
-        for tool in tools or [_EVERY]
+        for event in _EVENTS
     }
 
 
 def _objects(value: object) -> list[dict[str, Any]]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
-
-
-def _matches(matcher: object, tool: str) -> bool:
-    if matcher in ("", "*", ".*"):
-        return True
-    if not isinstance(matcher, str) or tool == _EVERY:
-        return False
-    if re.fullmatch(r"[\w|]+", matcher):
-        return tool in matcher.split("|")
-    try:
-        return re.search(matcher, tool) is not None
-    except re.error:
-        return False
 
 
 def _as_strong(now: Handler, then: Handler) -> bool:

@@ -1,0 +1,5 @@
+"""The commands of the breaker."""
+
+import typer
+
+app = typer.Typer()

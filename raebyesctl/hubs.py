@@ -1,0 +1,5 @@
+"""The commands of the hubs."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands of the ledger."""
+
+import typer
+
+app = typer.Typer()

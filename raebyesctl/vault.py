@@ -1,0 +1,5 @@
+"""The commands of the vault."""
+
+import typer
+
+app = typer.Typer()

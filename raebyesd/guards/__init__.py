@@ -1,0 +1,1 @@
+"""The reflexes: guards that act while a turn runs."""

@@ -1,0 +1,1 @@
+"""Freshness: an agent edits only what it has seen."""

@@ -1,0 +1,1 @@
+"""Core hubs: source files that many others import."""

@@ -1,0 +1,1 @@
+"""The vault: it undoes tampering with the files that govern an agent."""

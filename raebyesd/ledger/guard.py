@@ -1,0 +1,11 @@
+"""The ledger's place in the daemon."""
+
+from __future__ import annotations
+
+from raebyesd.guards.model import Context, Guard
+from raebyesd.guards.vault.guard import Vault
+
+
+class Ledger(Guard):
+    def __init__(self, context: Context, vault: Vault) -> None:
+        self._context = context
