@@ -25,7 +25,7 @@ from raebyesd.turns.state import State, Turn
 from raebyesd.verdict import codes, static, words
 from raebyesd.workspace import git, lineage, store
 from raebyesd.workspace.files import Files
-from raebyesd.workspace.lineage import Position
+from raebyesd.workspace.lineage import Mark, Position
 from raebyesd.workspace.merging import merge
 
 MOST_PROOFS = 1000
@@ -90,7 +90,9 @@ class Keeper:
                 step = Change(
                     git.commit_tree(self.root, older, load), git.commit_tree(self.root, newer, load)
                 )
+                rival = merge(baseline, step, step.paths, self.store, favour="theirs")
                 baseline = merge(baseline, step, step.paths, self.store)
+                self.state.rivals |= {path: rival.read(path) for path in Change(baseline, rival).paths}
                 start = merge(start, step, step.paths, self.store)
         return baseline, start
 
@@ -115,9 +117,8 @@ class Keeper:
 
     def notify(self, code: str, message: str) -> None:
         with self.editing() as current:
-            current.notices = [*current.notices, Finding(code=code, level="note", message=message)][
-                -MOST_NOTICES:
-            ]
+            notice = Finding(code=code, level="note", message=message)
+            current.notices = [*current.notices[-MOST_NOTICES:], notice]
             self.journal.record("notice", message)
 
     def close_turn(self, tree: Tree, report: Report, *, accept: bool, lingering: bool = False) -> None:
@@ -129,8 +130,8 @@ class Keeper:
             baseline = self.baseline()
             here = lineage.mark(self.root)
             current.unjudged |= lineage.made_since(self.root, current.mark, here.position.commit)
-            current.mark = here
-            current.baseline = self.store.add_tree(baseline)
+            if accept or not lineage.before_operation(self.root):  # it may yet be aborted
+                current.mark, current.baseline = here, self.store.add_tree(baseline)
             current.open_findings = [each for each in report.findings if each.level != "note"]
             if accept:
                 self.accept(tree, report)
@@ -144,7 +145,7 @@ class Keeper:
         with self.editing() as current:
             current.baseline = self.store.add_tree(tree)
             current.reviews = static.ranked([*current.reviews, *static.at("review", report.findings)])
-            current.open_findings, current.approved = [], set()
+            current.open_findings, current.approved, current.rivals = [], set(), {}
             current.unjudged = lineage.outside_history(
                 self.root, current.unjudged, current.mark.position.commit
             )
@@ -165,6 +166,9 @@ class Keeper:
         with self.editing() as current:
             here, ended = lineage.mark(self.root), self.tree(current.turn.end)
             change = Change(ended, self.files.snapshot().tree)
+            if before := lineage.before_operation(self.root):
+                self._adopt_up_to(before, here, change)
+                return
             rules_changed = [path for path in change.paths if path.endswith(".gitignore")]
             pending = current.baseline != ended.hash or current.turn.lingering
             if all(author(path) is not Author.AGENT for path in rules_changed) and (
@@ -184,11 +188,26 @@ class Keeper:
             current.mark = here
             current.turn.end = self.store.add_tree(change.after.with_paths_from(ended, withheld))
 
+    def _adopt_up_to(self, before: Position, here: Mark, change: Change) -> None:
+        """The person has left a rebase or a merge half done. Their commits count, and the markers do not."""
+        current, was = self.state, self.state.mark.position.commit
+        if was and was != before.commit and git.commit_of(self.root, was):
+            with git.objects(self.root) as load:
+                committed = git.commit_tree(self.root, before.commit, load)
+                files = {
+                    path: committed.read(path) for path in lineage.differing(self.root, was, before.commit)
+                }
+            step = Change(change.before, change.before.with_files(files))
+            withheld = lineage.paths_from(self.root, current.unjudged, step, was, before.commit)
+            self._adopt(step, step.paths - withheld, set(), pulled=True)
+        current.mark = Mark(before, tuple(sorted({*here.tips, before.commit} - current.unjudged)))
+        current.turn.end = self.store.add_tree(change.after)
+
     def adopt_during_turn(self, change: Change, paths: Set[str], unsure: Set[str]) -> None:
         with self.editing() as current:
             head = lineage.position(self.root).commit
             own = current.unjudged | lineage.made_since(self.root, current.mark, head)
-            paths -= lineage.paths_from(self.root, own, change, current.mark.position.commit, head)
+            paths -= lineage.paths_from(self.root, own, change, head, head)
             self._adopt(change, paths, unsure, pulled=False)
             start = merge(self.tree(current.turn.start), change, paths, self.store)
             current.turn.start = self.store.add_tree(start)

@@ -6,8 +6,11 @@ and it descends from none that a turn made here and no verdict has covered.
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -27,6 +30,7 @@ class Position(msgspec.Struct, frozen=True):
 
     commit: str
     branch: str
+    merging: str = ""  # the other side of a merge that is not committed yet
 
 
 class Mark(msgspec.Struct, frozen=True):
@@ -38,7 +42,48 @@ class Mark(msgspec.Struct, frozen=True):
 
 def position(root: Path) -> Position:
     commit, _, branch = git.maybe(root, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").partition("\n")
-    return Position(commit, "" if branch == "HEAD" else branch)
+    return Position(commit, "" if branch == "HEAD" else branch, _note(root, "MERGE_HEAD"))
+
+
+@cache
+def _git_folder(root: Path) -> Path:
+    return git.git_path(root, "HEAD").parent
+
+
+def _note(root: Path, name: str) -> str:
+    """The first line of one of the files in which git keeps an unfinished operation."""
+    with suppress(OSError):
+        return os.fsdecode((_git_folder(root) / name).read_bytes()).partition("\n")[0]
+    return ""
+
+
+def before_operation(root: Path) -> Position | None:
+    """Where HEAD was before the rebase or merge that is under way, if one is."""
+    for folder in ("rebase-merge", "rebase-apply"):
+        if (
+            commit := git.commit_of(root, original)
+            if (original := _note(root, f"{folder}/orig-head"))
+            else ""
+        ):
+            branch = _note(root, f"{folder}/head-name")
+            return Position(commit, branch if branch.startswith("refs/") else "")
+    here = position(root) if _note(root, "MERGE_HEAD") else None
+    return here and Position(here.commit, here.branch)
+
+
+def unresolved(root: Path) -> frozenset[str]:
+    """The paths that are in conflict, and those of the commits that a rebase has yet to apply."""
+    if not (before := before_operation(root)):
+        return frozenset()
+    paths = {row.partition("\t")[2] for row in git.records(root, "ls-files", "-z", "--unmerged")}
+    if not _note(root, "MERGE_HEAD"):
+        stopped = git.commit_of(root, "REBASE_HEAD") or git.maybe(root, "merge-base", "HEAD", before.commit)
+        paths |= differing(root, stopped, before.commit) if stopped else set()
+    return frozenset(paths)
+
+
+def differing(root: Path, older: str, newer: str) -> set[str]:
+    return set(git.records(root, "diff-tree", "-r", "-z", "--name-only", older, newer))
 
 
 def mark(root: Path) -> Mark:
@@ -61,12 +106,16 @@ def made_since(root: Path, start: Mark, head: str) -> set[str]:
 def foreign_steps(root: Path, start: Mark, now: Position, unjudged: Collection[str]) -> list[tuple[str, str]]:
     """Pairs of commits whose differences a pull, merge, rebase or branch switch has brought in."""
     anchor = start.position.commit
-    if not now.commit or now.commit == anchor or (anchor and not git.commit_of(root, anchor)):
+    if (
+        not now.commit
+        or (now.commit == anchor and not now.merging)
+        or (anchor and not git.commit_of(root, anchor))
+    ):
         return []
     steps: list[tuple[str, str]] = []
-    for commit in _newest_foreign(
-        root, anchor, now.commit, made_since(root, start, now.commit) | {*unjudged}
-    ):
+    heads = [now.commit, *filter(None, [now.merging and git.commit_of(root, now.merging)])]
+    own = {*unjudged}.union(*(made_since(root, start, head) for head in heads))
+    for commit in (each for head in heads for each in _newest_foreign(root, anchor, head, own)):
         base = git.maybe(root, "merge-base", commit, anchor, *(done for _, done in steps)) if anchor else ""
         # Going back in history launders nothing, unless it is to a branch that was there before.
         switched = now.branch not in ("", start.position.branch) and (base != commit or commit in start.tips)

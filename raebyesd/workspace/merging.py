@@ -11,8 +11,8 @@ from raebyesd.workspace import git
 from raebyesd.workspace.store import Store
 
 
-def merge(baseline: Tree, change: Change, paths: Iterable[str], store: Store) -> Tree:
-    """Three ways. Where the change collides with work that is not yet judged, the baseline's lines stay."""
+def merge(baseline: Tree, change: Change, paths: Iterable[str], store: Store, favour: str = "ours") -> Tree:
+    """Three ways. Where the two collide, `favour` keeps the baseline's lines (ours) or the change's."""
     merged: dict[str, Entry | None] = {}
     for path in paths:
         theirs = change.after.entries.get(path)
@@ -21,17 +21,20 @@ def merge(baseline: Tree, change: Change, paths: Iterable[str], store: Store) ->
             continue
         ours, base, new = baseline.read(path), change.before.read(path), change.after.read(path)
         if ours != base:
-            if ours is None or base is None or new is None:
+            if ours is not None and base is not None and new is not None:
+                new = _merge_lines(ours, base, new, favour)
+            elif favour == "ours":
                 continue
-            new = _merge_lines(ours, base, new)
         merged[path] = Entry(theirs.mode, store.add(new)) if theirs and new is not None else None
     return baseline.with_entries(merged)
 
 
-def _merge_lines(ours: bytes, base: bytes, theirs: bytes) -> bytes:
+def _merge_lines(ours: bytes, base: bytes, theirs: bytes, favour: str) -> bytes:
+    if b"\r\n" in ours and b"\r" not in base + theirs:  # git converts line endings as it checks out
+        base, theirs = (each.replace(b"\n", b"\r\n") for each in (base, theirs))
     with tempfile.TemporaryDirectory(prefix="raebyes-") as temporary:
         versions = {"ours": ours, "base": base, "theirs": theirs}
         for name, content in versions.items():
             Path(temporary, name).write_bytes(content)
-        code, merged, _ = git.attempt(Path(temporary), "merge-file", "--stdout", "--ours", *versions)
-    return ours if code else merged  # git refuses binary files
+        code, merged, _ = git.attempt(Path(temporary), "merge-file", "--stdout", f"--{favour}", *versions)
+    return versions[favour] if code else merged  # git refuses binary files
