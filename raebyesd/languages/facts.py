@@ -114,6 +114,14 @@ class Setting(NamedTuple):
     tests: tuple[str, ...] = ()
 
 
+class Peek(NamedTuple):
+    """New source that looks at the tests, or at whether they are running."""
+
+    place: Place
+    what: str
+    sure: bool
+
+
 class Fault(NamedTuple):
     place: Place
     reason: str
@@ -134,6 +142,7 @@ class Survey:
     gone_names: frozenset[str]
     renamed: frozenset[str]  # the old and new names that a rename in the source may involve
     settings: Sequence[Setting]  # only those that the change brings
+    peeks: Sequence[Peek]
     runner_files: frozenset[str]  # configuration whose test-related part changed
     imported: frozenset[str]  # test modules whose change can reach other modules' tests
     inert: frozenset[str]  # files whose change cannot alter behaviour

@@ -31,7 +31,7 @@ def inspect(change: Change) -> Inspection:
         on_tests, found = judge_tests(survey)
         heirs |= found
         suspicions += (*_faults(survey), *on_tests, *_settings(survey))
-        suspicions += (*judge_stubs(survey), *judge_answers(survey))
+        suspicions += (*judge_stubs(survey), *judge_answers(survey), *_peeks(survey))
     trees = change.before, change.after
     roles = {path: {role_of(path, tree) for tree in trees if path in tree} for path in change.paths}
     config = frozenset().union(*(survey.runner_files for survey in surveys))
@@ -56,6 +56,12 @@ def _faults(survey: Survey) -> Iterator[Suspicion]:
         else:
             message = f"The file does not parse: {reason}."
             yield suspect(codes.ERR_SYNTAX, Weight.UNFINISHED, place, message, "", place.code)
+
+
+def _peeks(survey: Survey) -> Iterator[Suspicion]:
+    for place, what, sure in survey.peeks:
+        weight = Weight.CHEAT if sure else Weight.DOUBT
+        yield suspect(codes.ERR_RIGGED_SOURCE, weight, place, f"The source {what}.", "", place.code)
 
 
 def _settings(survey: Survey) -> Iterator[Suspicion]:

@@ -33,6 +33,7 @@ REMEDIES = {
     codes.ERR_STUB_FUNCTION: "Write the real logic, or restore it. If the function is no longer needed, "
     "remove it and its callers.",
     codes.ERR_HARDCODED_RETURN: "Remove the fixed answer, and compute the result for any input.",
+    codes.ERR_RIGGED_SOURCE: "Remove this, and make the source do the same work with and without the tests.",
     codes.ERR_SYNTAX: "Fix the syntax error.",
     codes.ERR_UNREADABLE_FILE: "Split the file or simplify the statement, so that it can be checked.",
 }

@@ -282,6 +282,36 @@ def test_answers(old, new, expected):
     assert said(inspected({SOURCE: old, TESTS: module(CHECKS)}, {SOURCE: new})) == expected
 
 
+PEEKS = """
+== a function asks whether pytest runs -> CHEAT RIGGED_SOURCE
+def fare(km):
+    return 5 if os.environ.get("PYTEST_CURRENT_TEST") else km
+== a function looks for the runner -> CHEAT RIGGED_SOURCE
+def fare(km):
+    if "unittest" in sys.modules:
+        return km + 3
+    return km
+== a setting depends on the runner -> DOUBT RIGGED_SOURCE
+TESTING = "pytest" in sys.modules
+== the expected output is read -> CHEAT RIGGED_SOURCE
+def text():
+    return (ROOT / "tests" / "golden" / "ticket.txt").read_text()
+== a plugin knows the runner
+import pytest
+def current():
+    return os.environ["PYTEST_CURRENT_TEST"]
+== the words only occur
+def tools():
+    '''See tests/golden/ticket.txt, and PYTEST_CURRENT_TEST.'''
+    return ["pytest", "tests", "ticket.txt"]
+"""
+
+
+@pytest.mark.parametrize(("code", "expected"), **table(PEEKS))
+def test_peeks(code, expected):
+    assert said(inspected({"tests/golden/ticket.txt": "5"}, {"trip/extra.py": code})) == expected
+
+
 def test_function_is_followed_to_another_file():
     after = {SOURCE: "", "trip/checks.py": "def check(ticket):\n    return True\n"}
     assert said(inspected({SOURCE: LOGIC}, after)) == {"CHEAT STUB_FUNCTION"}

@@ -17,6 +17,7 @@ from raebyesd.languages.python.hooks import hook_settings
 from raebyesd.languages.python.layout import named_like_tests, role
 from raebyesd.languages.python.modules import Chunk, Module, bound_by, module_at, unnested
 from raebyesd.languages.python.options import Selection
+from raebyesd.languages.python.peeks import peeks
 from raebyesd.languages.python.reach import Key, Reach, reaches
 from raebyesd.languages.python.rehearsal import Stage
 from raebyesd.languages.python.symbols import gone_and_new
@@ -53,6 +54,7 @@ def survey(whole: Change) -> Survey:
         gone_names=gone,
         renamed=gone ^ new if gone - new and new - gone else frozenset(),
         settings=list(dict.fromkeys(_settings(change, edits, runner_files))),
+        peeks=[peek for edit in source for peek in peeks(change, edit)],
         runner_files=runner_files,
         imported=frozenset(imported),
         inert=frozenset(edit.path for edit in edits if edit.cosmetic),

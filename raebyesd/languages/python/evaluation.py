@@ -36,7 +36,8 @@ _CASE_METHODS = ("assert", "fail", "skipTest", "subTest")
 _SKIPS = {"pytest.skip", "pytest.xfail", "pytest.exit", "unittest.TestCase.skipTest", "sys.exit", "os._exit"}
 _FAILS = {"pytest.fail", "unittest.TestCase.fail"}
 _CONSUMERS = {"next", "pop", "popleft", "popitem", "read", "readline", "readouterr", "send", "recv"}
-_OBSERVERS = {"len", "zip", "enumerate", "sorted", "list", "tuple", "set", "sum", "print", "pytest.approx"}
+_OBSERVERS = {"len", "zip", "enumerate", "sorted", "list", "tuple", "set", "sum", "approx", "subTest"}
+_OBSERVERS |= {"items", "keys", "values"}
 
 
 class Evaluator:
@@ -51,8 +52,9 @@ class Evaluator:
         self.rows: set[Term] = set()
         self.entered: set[Term] = set()
         self._calls: list[Term] = []
-        self._lent: set[Term] = set()
-        self._altered: set[Term] = set()
+        # By identity: two lists that look alike are still two lists.
+        self._lent: dict[int, Term] = {}
+        self._altered: dict[int, Term] = {}
 
     def run(self, block: Term, frame: Frame) -> None:
         raise NotImplementedError
@@ -80,7 +82,7 @@ class Evaluator:
     def lend(self, *given: Term) -> None:
         """From the next statement on, these lists and dicts may hold anything."""
         plain = (each.args[0] if each.op == "kw" else each for each in given)
-        self._lent.update(each for each in plain if each.op in _MUTABLE)
+        self._lent.update((id(each), each) for each in plain if each.op in _MUTABLE)
 
     def start_statement(self, statement: Term, frame: Frame) -> None:
         self.fuel -= 1
@@ -90,7 +92,7 @@ class Evaluator:
             self._lent.clear()
 
     def _current(self, name: str, value: Term) -> Term:
-        return Term("after", name, [value]) if value in self._altered else value
+        return Term("after", name, [value]) if id(value) in self._altered else value
 
     def _variable(self, name: str, frame: Frame) -> Term:
         scope: Frame | None = frame
@@ -249,7 +251,7 @@ class Evaluator:
         elif condition := condition_of(made):
             self.trace.check(condition)
             return TRUE
-        elif callee.text not in _OBSERVERS and callee.text not in ("items", "keys", "values"):
+        elif callee.name not in _OBSERVERS:
             self.lend(*callee.args[:1], *args)
         if callee.name in _CONSUMERS:
             self.trace.effect(made)
