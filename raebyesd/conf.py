@@ -30,6 +30,8 @@ class Conf(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         *("*.md", "*.rst", "*.adoc", "LICENSE", "LICENSE.txt", "NOTICE", "AUTHORS"),
         *("*.png", "*.jpg", "*.jpeg", "*.gif", "*.svg", "*.webp", "*.ico"),
     )
+    generated: tuple[str, ...] = ()
+    retries: Annotated[int, msgspec.Meta(ge=0, le=10)] = 2
     # Below the client's own time-out for a hook, past which it would end the turn in silence.
     stop_wait: Annotated[float, msgspec.Meta(ge=0, le=570)] = 300
     replay_all_under: Seconds = 5
@@ -63,6 +65,7 @@ def parse_conf(content: bytes | None) -> Conf:
 
 def _validate(conf: Conf) -> None:
     globs(conf.inert)
+    globs(conf.generated)
     if len({check.name for check in conf.checks}) < len(conf.checks):
         raise ValueError("two checks have the same name")
     for check in conf.checks:

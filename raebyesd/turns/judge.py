@@ -11,7 +11,6 @@ import msgspec
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Report, Verdict
 from raebyes_adapters.model import Event
-from raebyesd import rules
 from raebyesd.conf import CONF, Conf, parse_conf
 from raebyesd.guards.model import Guard
 from raebyesd.ledger.receipts import Receipt, forged_proofs
@@ -19,12 +18,13 @@ from raebyesd.trees import Change, Tree
 from raebyesd.turns.authors import Authors
 from raebyesd.turns.keeper import Keeper
 from raebyesd.turns.presence import Presence
-from raebyesd.verdict import codes, static, words
+from raebyesd.verdict import codes, generated, static, words
 from raebyesd.verdict.assess import Assessment, assess
 from raebyesd.verdict.bench import Bench
 from raebyesd.verdict.job import Job
 from raebyesd.verdict.lab import Lab
 from raebyesd.verdict.tally import Tally
+from raebyesd.workspace import lineage
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Judge:
         own = self._of_the_turn(change, (), None)
         if tree.hash in (baseline.hash, start.hash) and not static.at("block", own):
             return self._unchanged(change, own)
-        found = [*own, *static.findings(rules.inspect(change))]
+        found = [*own, *static.findings(generated.inspect(change))]
         shown = self._presented([each for each in found if each.level != "note"])
         return Judgement(Report(verdict="unverified", summary=why, tree_hash=tree.hash, findings=shown), tree)
 
@@ -116,6 +116,8 @@ class Judge:
         idle = not change.paths or (tree.hash == start.hash and not whole)
         if idle and not self._has_new_evidence(change):
             return self._unchanged(change, self._of_the_turn(change, (), stop))
+        if conflicts := lineage.unresolved(self.keeper.root):
+            return self._in_conflict(change, conflicts, stop)
         try:
             conf = parse_conf(baseline.read(CONF))
         except RaebyesError as error:
@@ -128,6 +130,21 @@ class Judge:
             assessment = _unsettled(assessment, disturbed)
         found = [*self._of_the_turn(change, assessment.tallies, stop), *assessment.findings]
         return self._concluded(change.after, assessment, self._presented(found))
+
+    def _in_conflict(self, change: Change, conflicts: frozenset[str], stop: Event | None) -> Judgement:
+        """No check can pass on conflict markers, and the rules cannot read the files that hold them."""
+        ruled = static.findings(generated.inspect(change))
+        elsewhere = [each for each in ruled if each.path not in conflicts and each.level != "note"]
+        found = self._presented([*self._of_the_turn(change, (), stop), *elsewhere])
+        blocks = static.at("block", found)
+        why = f"A rebase or merge has yet to settle {words.some(conflicts)}, so no check was run."
+        report = Report(
+            verdict="blocked" if blocks else "unverified",
+            summary=_to_mend(blocks) if blocks else why,
+            tree_hash=change.after.hash,
+            findings=found,
+        )
+        return Judgement(report, change.after)
 
     def assess(self, change: Change, conf: Conf, job: Job) -> Assessment:
         """The caller has reserved the bench."""

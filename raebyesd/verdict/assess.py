@@ -6,12 +6,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from raebyes.wire import Finding
-from raebyesd import rules
 from raebyesd.conf import CONF, Conf
 from raebyesd.ledger.receipts import Receipt
 from raebyesd.rules.model import Inspection
 from raebyesd.trees import Change
-from raebyesd.verdict import census, codes, gate, static, words
+from raebyesd.verdict import census, codes, gate, generated, static, words
 from raebyesd.verdict.inquiry import Inquiry
 from raebyesd.verdict.job import Job
 from raebyesd.verdict.lab import Lab
@@ -46,7 +45,7 @@ class Assessment:
 def assess(
     change: Change, conf: Conf, tallies: Sequence[Tally], accepted: Collection[str], lab: Lab, job: Job
 ) -> Assessment:
-    inspection = rules.inspect(change)
+    inspection = generated.inspect(change)
     inquiries = [
         Inquiry(change=change, inspection=inspection, conf=conf, now=now, lab=lab, job=job) for now in tallies
     ]
@@ -78,7 +77,7 @@ def assess(
 
 def missing_tests(change: Change, conf: Conf, now: Tally, lab: Lab, job: Job) -> list[Finding]:
     """The census alone, less the tests that only a replay can settle."""
-    inquiry = Inquiry(change=change, inspection=rules.inspect(change), conf=conf, now=now, lab=lab, job=job)
+    inquiry = Inquiry(change=change, inspection=generated.inspect(change), conf=conf, now=now, lab=lab, job=job)
     suspects = {test for each in inquiry.inspection.suspicions for test in each.tests}
     return list(census.findings(inquiry, suspects.__contains__))
 
@@ -96,7 +95,7 @@ def _settled(inspection: Inspection, replays: Sequence[Replay]) -> Iterator[Find
             replace(unsettled, level=level, message=f"{unsettled.message} {why}") for level, why in rulings
         ]
         finding = static.ranked(options or [unsettled])[0]
-        if finding.level != "note":
+        if finding.level != "note" or finding.code == codes.NOTE_GENERATED:
             yield finding
 
 
