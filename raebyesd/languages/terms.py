@@ -14,11 +14,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 CONSTANT, DATA, COMPUTED = 0, 1, 2
 LITERALS = frozenset({"num", "str", "bytes", "const"})
 SEQUENCES = frozenset({"list", "tuple", "set"})
 CONTAINERS = SEQUENCES | {"dict"}
+_WRITTEN_OUT = CONTAINERS | {"format"}
 _PASSIVE = LITERALS | CONTAINERS | {"pair", "kw", "bin", "unary", "not", "and", "or", "cmp", "lib", "kind"}
 _VALUE_MAKERS = frozenset({"date", "datetime", "timedelta", "array", "set", "frozenset", "float", "call"})
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
@@ -29,18 +31,20 @@ class Term:
     """Equal by a hash of its content, so that terms which share parts compare in constant time.
 
     `rank` says whether it is a plain value, a value built from the project's names, or the result of
-    running code. `line` and `code` place a statement, and are no part of its identity.
+    running code, and `ours` whether it mentions the project. `line` and `code` place a statement, and are
+    no part of its identity.
     """
 
-    __slots__ = ("args", "code", "depth", "key", "line", "op", "rank", "text")
+    __slots__ = ("args", "code", "depth", "key", "line", "op", "ours", "rank", "text")
 
     def __init__(self, op: str, text: str = "", args: Iterable[Term] = ()) -> None:
         self.op, self.text, self.args = op, text, tuple(args)
         self.line, self.code = 0, ""
-        key, depth, rank = hash((op, text)), 0, CONSTANT
+        key, depth, rank, ours = hash((op, text)), 0, CONSTANT, op == "ref"
         for arg in self.args:
             key = hash((key, arg.key))
             depth = arg.depth if arg.depth > depth else depth
+            ours = ours or arg.ours
             rank = arg.rank if arg.rank > rank else rank
         if op in ("ref", "routine", "double"):
             rank = DATA
@@ -49,6 +53,7 @@ class Term:
         self.key: int = key
         self.depth: int = depth + 1
         self.rank: int = rank
+        self.ours: bool = ours
 
     def __hash__(self) -> int:
         return self.key
@@ -112,8 +117,13 @@ def compare(relation: str, left: Term, right: Term) -> Term:
 
 
 def actual_first(left: Term, right: Term) -> tuple[Term, Term]:
-    ordered = (left.rank, left.depth, left.key) >= (right.rank, right.depth, right.key)
-    return (left, right) if ordered else (right, left)
+    """The side that is more likely the result under test, then the other. Their order plays no part."""
+    a, b = ((side.rank, side.op not in _WRITTEN_OUT, side.ours, side.depth) for side in (left, right))
+    if a != b:
+        return (left, right) if a > b else (right, left)
+    # Keys would do as well, but they differ from one process to the next.
+    c, d = ([(part.op, part.text) for part in islice(walk(side), 50)] for side in (left, right))
+    return (left, right) if (c, left.key) >= (d, right.key) else (right, left)
 
 
 def negate(term: Term) -> Term:

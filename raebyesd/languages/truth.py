@@ -64,7 +64,7 @@ def equal(left: Term, right: Term) -> bool | None:
     if left.rank != CONSTANT or right.rank != CONSTANT:
         return None
     if left == right:
-        return True
+        return None if left.op == "lib" and not _is_class(left) else True
     a, b = numeric(left), numeric(right)
     if a is not None and b is not None:
         return a == b

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -13,7 +13,7 @@ from raebyesd.languages.facts import Survey, Test
 from raebyesd.languages.terms import CONSTANT, Term, walk
 from raebyesd.languages.truth import truth
 from raebyesd.rules import shapes
-from raebyesd.rules.sides import Side, is_restyled, is_spelled_out, is_weaker
+from raebyesd.rules.sides import Side, is_rederived, is_restyled, is_spelled_out, is_weaker
 from raebyesd.rules.strength import Follows, follows, looks_only_at_value, unordered
 
 MAX_RIVALS = 200
@@ -43,7 +43,14 @@ def _index(sides: Iterable[Side], keys: Callable[[Side], Iterable[object]]) -> d
     for side in sides:
         for key in keys(side):
             index[key].append(side)
+            index[side.test.id, key].append(side)
     return index
+
+
+def _under(index: dict[object, list[Side]], old: Side, *keys: object) -> Iterator[Side]:
+    """What an index holds under the keys, with the old demand's own test first."""
+    for key in (*((old.test.id, key) for key in keys), *keys):
+        yield from index.get(key, ())
 
 
 class Matcher:
@@ -55,9 +62,11 @@ class Matcher:
         self._rename = shapes.Loosener(survey.renamed, names_only=True)
         self._scripts: dict[Test, list[Term]] = {}
         old = [side for side in self._sides(survey.old_tests) if truth(side.demand.claim) is not True]
-        self.matches = [Match(side) for side in old if side.live]
         self.dormant = [Match(side) for side in old if not side.live and not side.test.hidden]
         self.successors = {test.id: test for test in survey.new_tests if not test.hidden}
+        # A test that is still there has the first pick of its own demands.
+        old.sort(key=lambda side: side.test.id not in self.successors)
+        self.matches = [Match(side) for side in old if side.live]
         self._old_ids = {test.id for test in survey.old_tests if not test.hidden}
         self._heirs: dict[str, set[str]] = defaultdict(set)
         # A test that was out of the runner's sight before, such as a mixin's, hides nothing now.
@@ -115,19 +124,19 @@ class Matcher:
         return self._nearest(old, (new for new in rivals if new.fresh and self._is_kin(old, new)))
 
     def _identical(self, old: Side) -> Found:
-        for new in self._nearest(old, self._by_identity.get(old.identity, ())):
+        for new in self._nearest(old, _under(self._by_identity, old, old.identity)):
             new.fresh = False
             return Fate.KEPT, new
         return None
 
     def _restaged(self, old: Side) -> Found:
-        rivals = self._by_claim.get(old.claim, ())
-        for new in self._takers(old, rivals):
+        for new in self._takers(old, _under(self._by_claim, old, old.claim)):
             new.fresh = False
             return Fate.KEPT if self._only_renamed(old, new) else Fate.RESTAGED, new
         # Two objects that are built alike, or a list at two moments, are still two subjects.
         if any(part.op in ("twin", "after", "double", "routine") for part in walk(old.demand.claim)):
             return None
+        rivals = self._by_claim.get(old.claim, ())
         alike = (new for new in rivals if new.live and new.demand.state == old.demand.state)
         return next(((Fate.RESTAGED, new) for new in alike if new.test.id != old.test.id), None)
 
@@ -187,9 +196,12 @@ class Matcher:
         self._use(touched)
 
     def _same_subject(self, old: Side) -> Found:
-        rivals = self._takers(old, self._by_subject.get(old.subject, ()))
+        rivals = self._takers(old, _under(self._by_subject, old, old.subject))
         if not rivals:
             return None
+        for new in (each for each in rivals if not each.vacuous and is_rederived(old, each)):
+            new.fresh = False
+            return Fate.RESTAGED, new
         weaker = all(is_weaker(old, new) for new in rivals)
         return self._weakened(old, rivals[0]) if weaker else (Fate.REWRITTEN, rivals[0])
 
@@ -206,7 +218,7 @@ class Matcher:
         return _index((side for side in self._new if side.fresh), lambda side: side.likenesses)
 
     def _other_inputs(self, old: Side) -> Found:
-        for new in self._takers(old, (each for key in old.likenesses for each in self._by_likeness[key])):
+        for new in self._takers(old, _under(self._by_likeness, old, *old.likenesses)):
             if new.real or not old.real:
                 new.fresh = False
                 return Fate.RESTAGED, new

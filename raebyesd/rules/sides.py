@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from raebyesd.languages.facts import Demand, Test
-from raebyesd.languages.terms import FALSE, TRUE, Term, atoms, callee_of, walk
+from raebyesd.languages.terms import CONSTANT, FALSE, TRUE, Term, atoms, callee_of, walk
 from raebyesd.languages.truth import truth
 from raebyesd.rules import shapes
 from raebyesd.rules.strength import follows, pin
@@ -86,7 +86,8 @@ class Side:
 
 
 def is_faked(old: Side, new: Side) -> bool:
-    return old.real and not new.real and shapes.is_fake(new.claim)
+    direct = any(part.op == "ref" for part in shapes.spine(old.subject))
+    return direct and not new.real and shapes.is_fake(new.claim)
 
 
 def is_weaker(old: Side, new: Side) -> bool:
@@ -112,6 +113,15 @@ def is_restyled(old: Side, new: Side) -> bool:
         return new.claim.args[0].text == expected.text.rstrip(".")
     empty = new.claim.op == "not" and not atoms(expected) - {Term("str")}
     return new.subject == value and new.claim.op != "cmp" and (empty or expected in (TRUE, FALSE))
+
+
+def is_rederived(old: Side, new: Side) -> bool:
+    """Whether both work out the expected value, from much the same literals."""
+    pinned, other = pin(old.claim), pin(new.claim)
+    if not pinned or not other or CONSTANT in (pinned[1].rank, other[1].rank):
+        return False
+    a, b = atoms(pinned[1]), atoms(other[1])
+    return (a <= b or b <= a) and shapes.outline(pinned[1]) == shapes.outline(other[1])
 
 
 def is_spelled_out(old: Side, others: Iterable[Side]) -> bool:

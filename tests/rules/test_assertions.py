@@ -21,6 +21,31 @@ with pytest.raises(NoRoute):
 --
 with contextlib.suppress(NoRoute):
     fare(-1)
+== the check after a block is deleted -> LOSS DELETED_ASSERTION
+with Ticket(2) as ticket:
+    assert ticket.valid
+assert ticket.valid
+--
+with Ticket(2) as ticket:
+    assert ticket.valid
+== the check that a global is restored is deleted -> LOSS DELETED_ASSERTION
+out = sys.stdout
+assert fares.quietly(2) == 5
+assert sys.stdout is out
+--
+assert fares.quietly(2) == 5
+== the check in a local class is deleted -> LOSS DELETED_ASSERTION
+def test_it():
+    class Gate:
+        def open(self, ticket):
+            assert ticket.valid
+    assert fares.enter(Gate())
+--
+def test_it():
+    class Gate:
+        def open(self, ticket):
+            pass
+    assert fares.enter(Gate())
 == half of a conjunction is deleted -> LOSS WEAKENED_ASSERTION
 assert fare(2) == 5 and fare(4) == 8
 --
@@ -673,6 +698,10 @@ assert len(stops(2)) == 2
 assert "a" in stops(2)
 --
 assert sorted(stops(2)) == ["a", "b"]
+== the expected value is worked out in another spelling
+assert Ticket(2).payload() == "Zone 2".encode("utf-8")
+--
+assert Ticket(2).payload() == "Zone 2".encode()
 == a condition is removed
 if sys.platform == "linux":
     assert fare(2) == 5

@@ -115,6 +115,19 @@ class ZoneGate(Gate):
     def admits(self, ticket):
         zone = ticket.zone
         return zone == self.zone
+== a function that logs is simplified
+def note(ticket):
+    line = f"sold {{ticket}}"
+    log.info(line)
+--
+def note(ticket):
+    log.info("sold %s", ticket)
+== a factory no longer looks at its argument
+def buffer(size):
+    return io.BytesIO() if size < 512 else tempfile.TemporaryFile()
+--
+def buffer(size):
+    return tempfile.SpooledTemporaryFile(512)
 == logic is delegated
 {LOGIC}
 --

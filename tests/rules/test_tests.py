@@ -29,6 +29,12 @@ def test_smoke():
     fares.warm_up()
 --
 {ONE}
+== one whose table mentions a fixture is deleted -> LOSS DELETED_TEST
+@pytest.mark.parametrize("fixture", ["capsys"])
+def test_show(fixture):
+    assert fares.show(fixture)
+--
+{ONE}
 == turned into a string -> LOSS DELETED_TEST
 {ONE}
 --
@@ -407,6 +413,18 @@ class FareTest(unittest.TestCase):
     @unittest.skipIf(sys.platform == "win32", "paths")
     def test_short(self):
         self.assertEqual(5, fare(2))
+== one is renamed while the set-up of all changes
+def test_first():
+    assert Ticket(2).rides == 0
+def test_second():
+    ticket = Ticket(4)
+    assert ticket.rides == 0
+--
+def test_second():
+    ticket = Ticket(4, "city")
+    assert ticket.rides == 0
+def test_renamed():
+    assert Ticket(2, "city").rides == 0
 == a duplicate is removed
 {ONE}
 def test_again():

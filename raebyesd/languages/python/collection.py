@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from raebyesd.languages.python.world import World
 from raebyesd.languages.terms import FALSE, Term, walk
 
 Wanted = Callable[[Chunk], bool]
+_FIXTURE = re.compile(r"@[\w.]*fixture\b")
 
 
 class Case(NamedTuple):
@@ -45,7 +47,7 @@ def cases(world: World, path: str, wanted: Wanted, strays: Wanted) -> Iterator[C
                     yield from of_function(Case(path, chunk, (), None, reason))
 
     def of_function(case: Case) -> Iterator[Case]:
-        if "fixture" in case.chunk.text.partition("def ")[0].replace("usefixtures", ""):
+        if _FIXTURE.search(case.chunk.text.partition("def ")[0]):
             return
         if rules.takes_function(case.chunk.name):
             yield case
@@ -55,6 +57,8 @@ def cases(world: World, path: str, wanted: Wanted, strays: Wanted) -> Iterator[C
     def of_class(chunk: Chunk, outer: tuple[Suite, ...], hidden: str, whole: bool) -> Iterator[Case]:
         suite = world.suite(path, chunk)
         reason = hidden or _switched_off(suite.scope) or _passed_over(suite, rules.takes_class(chunk.name))
+        if reason and not hidden and _is_base(chunk.name, module.text):
+            return
         seen: dict[str, Suite] = {}
         for home, member in suite.members():
             for method in member.definitions if whole or wanted(member) else ():
@@ -64,6 +68,11 @@ def cases(world: World, path: str, wanted: Wanted, strays: Wanted) -> Iterator[C
         yield from visit(chunk.members, (*outer, suite), reason, whole)
 
     return (case for case in visit(module.chunks, (), hidden, False) if not case.chunk.broken)
+
+
+def _is_base(name: str, text: str) -> bool:
+    """Its tests run in its subclasses, wherever those are."""
+    return "Mixin" in name or re.search(rf"class \w+\([^)]*\b{name}\b", text) is not None
 
 
 def _holds(chunk: Chunk, wanted: Wanted) -> bool:

@@ -53,8 +53,8 @@ class Interpreter(Evaluator):
         """Assertions in inner functions count if something else is given the function to call."""
         waiting = [each for each in self._callbacks if each[1].definition not in self.entered]
         used = set(walk(*self.trace.steps, *(each.claim for each in self.trace.demands))) if waiting else ()
-        for term, routine in dict(waiting).items():
-            reached = term in used or bool(decorators(routine.definition))
+        for term, routine in {each[1].definition: each for each in waiting}.values():
+            reached = term in used or term.op == "double" or bool(decorators(routine.definition))
             with self.trace.guarded(TRUE if reached else FALSE, routine.home.place(routine.definition)):
                 self.invoke(routine, [])
 
@@ -109,6 +109,8 @@ class Interpreter(Evaluator):
     def _define(self, statement: Term, frame: Frame) -> None:
         if statement.op == "class":
             value = Term("double", statement.text, [self.quote(statement, frame)])
+            methods = (each for each in statement.args[2].args if each.op == "def" and checks(each))
+            self._callbacks += ((value, Routine(each, frame)) for each in methods)
         else:
             value = self.register(routine := Routine(statement, frame))
             if frame.body and checks(statement.args[2]):
@@ -222,8 +224,10 @@ class Interpreter(Evaluator):
             inside(manager.args[1] if manager.args[1:] else NONE)
         elif not callee_of(manager).endswith(("subTest", "subtests.test")):
             self.trace.effect(manager)
-        if pending:
             inside(Term("lib", "monkeypatch") if "monkeypatch" in callee_of(manager).lower() else manager)
+            self.trace.effect(Term("exit", "", [manager]))
+        if pending:
+            inside()
 
     def _tolerate(self, errors: Sequence[Term], body: Callable[[], None], at: Term, frame: Frame) -> None:
         with self.trace.guarded(negate(Term("failed", "", errors)) if errors else TRUE, frame.place(at)):

@@ -22,7 +22,8 @@ _DECLARING = re.compile(r"abstract|overload|singledispatch|hookspec|deprecated")
 _INTERFACE = re.compile(r"\b(?:Protocol|Interface)\b|class (?:Null|No[A-Z]|Noop|_?Dummy|_?Fake|_?Stub|Empty)")
 _UNSUPPORTED = re.compile(r"support|subclass|overrid|available|platform", re.I)
 _COPIERS = {"list", "tuple", "dict", "str", "float", "copy.copy", "copy.deepcopy"}
-_CHATTER = {"print", "debug", "info", "warning", "warn"}
+_CHATTER = {"print", "debug", "info", "warning"}
+_VALUE_TYPES = {"Decimal", "Fraction", "date", "datetime", "timedelta", "float", "frozenset", "set"}
 _MAX_ALTERNATIVES = 64
 
 Keys = frozenset[Term]
@@ -37,6 +38,9 @@ def function(world: World, path: str, module: Module, chunk: Chunk) -> Function:
     reading = _Reading(world, frame)
     reading.block(definition.args[2], [frozenset()])
     statements = _reachable(definition.args[2])
+    logging = [each for each in definition.args[2].args if each.op == "do"]
+    if not statements and any(part.op == "name" and part.text in inputs for part in walk(*logging)):
+        statements = logging
     header = next(
         (c.text for c in module.flat if (*c.owner, c.name) == chunk.owner and c.kind == "class"), ""
     )
@@ -103,7 +107,9 @@ def _calls(statement: Term) -> bool:
 
 
 def _literal(term: Term) -> bool:
-    return term.rank == CONSTANT and term.op != "lib" and (term.op != "call" or bool(atoms(term)))
+    return (
+        term.rank == CONSTANT and term.op != "lib" and (term.op != "call" or last_name(term) in _VALUE_TYPES)
+    )
 
 
 class _Reading:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable, Sequence
-from itertools import product
+from itertools import count, product
+from string import Formatter
 
 from raebyesd.languages.terms import (
     CONTAINERS,
     NOTHING,
     SEQUENCES,
     Term,
+    call,
     callee_of,
     number,
     numeric,
@@ -69,9 +71,11 @@ def arithmetic(sign: str, left: Term, right: Term) -> Term:
             return Term(left.op, "", left.args + right.args)
         if left.op == "str" and len(right.text) < 10_000:
             return Term("str", left.text + right.text)
-    if sign == "Modulo" and left.op == "str":
-        filled = _filled(left.text, "%[sd]", list(right.args) if right.op == "tuple" else [right])
-        return filled or Term("bin", sign, (left, right))
+    if sign == "Modulo" and left.op == "str" and not re.search(r"%[^sdr]|[{}]", left.text):
+        template = re.sub("%[sd]", "{}", left.text).replace("%r", "{!r}")
+        args = right.args if right.op == "tuple" else [right]
+        if filled := _filled(template, {str(at): arg for at, arg in enumerate(args)}):
+            return filled
     times = whole(right)
     if sign == "*" and left.op in ("list", "tuple") and times is not None and len(left.args) * times <= 100:
         return Term(left.op, "", left.args * max(times, 0))
@@ -129,19 +133,25 @@ def worked_out(made: Term) -> Term | None:
         return text_of(args[0], quoted=name == "repr")
     if name == "dict" and not args:
         return Term("dict", "", (Term("pair", "", [Term("str", k), v]) for k, v in keywords.items()))
+    if callee_of(callee) == "functools.partial" and len(callee.args) > 1:
+        return call(*callee.args[1:], *made.args[1:])
     if callee.op == "attr" and callee.text == "format" and callee.args[0].op == "str":
-        return _filled(callee.args[0].text, r"\{\}", args) if not keywords else None
+        return _filled(callee.args[0].text, {str(at): arg for at, arg in enumerate(args)} | keywords)
     return None
 
 
-def _filled(template: str, hole: str, args: list[Term]) -> Term | None:
-    texts = re.split(hole, template)
-    if len(texts) != len(args) + 1:
+def _filled(template: str, args: dict[str, Term]) -> Term | None:
+    """The f-string that `template.format(...)` amounts to."""
+    parts, automatic = [], map(str, count())
+    try:
+        for text, name, spec, conversion in Formatter().parse(template):
+            parts += [Term("str", text)] if text else []
+            if name is not None:
+                style = [Term("str", spec)] if spec else []
+                parts.append(Term("field", conversion or "", [args[name or next(automatic)], *style]))
+    except (KeyError, ValueError):
         return None
-    parts = [Term("str", texts[0])]
-    for arg, text in zip(args, texts[1:], strict=True):
-        parts += Term("field", "", [arg]), Term("str", text)
-    return formatted([part for part in parts if part != Term("str")])
+    return formatted(parts)
 
 
 def each_row(table: Term) -> Term:
