@@ -69,7 +69,7 @@ def status_lines(status: Status) -> Iterator[Line]:
         "vault": status.vault,
         "hub locks": ", ".join(status.locks),
         "checks": "; ".join(status.checks) or "none",
-        "running": ", ".join(status.running),
+        "running": ", ".join([*status.running, *status.calls]),
         "may fail": ", ".join(status.accepted_failures),
         "last verdict": f"{last.verdict}: {last.summary}" if last else "none yet",
     }

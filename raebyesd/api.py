@@ -169,5 +169,6 @@ class Api:
                     each for each in found if each.level != "note" and each.id not in state.approved
                 ),
                 last_verdict=state.last_verdict,
+                calls=[call.event.tool for call in self._judge.presence.calls()],
                 **{name: value for guard in self._judge.guards for name, value in guard.status().items()},
             )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from typing import Any
 
 from raebyes_adapters.model import CALLS, Event
@@ -11,12 +12,26 @@ from raebyesd.workspace.watcher import Watcher
 
 
 class Follower:
-    def __init__(self, judge: Judge, watcher: Watcher) -> None:
+    def __init__(self, judge: Judge, watcher: Watcher, closing: threading.Event) -> None:
         self._judge = judge
         self._keeper = judge.keeper
         self._presence = judge.presence
         self._authors = judge.authors
         self._watcher = watcher
+        threading.Thread(target=self._watch_calls, args=[closing], daemon=True).start()
+
+    def _watch_calls(self, closing: threading.Event) -> None:
+        while not closing.wait(0.25):
+            for call in self._presence.calls():
+                self._presence.note_waiting(call)
+                if self._presence.was_dropped(call):
+                    with self._keeper.lock:
+                        self._finish([call] if call in self._presence.calls() else [])
+
+    def _finish(self, calls: list[Call]) -> list[str]:
+        if any(call.not_before for call in calls):
+            self._authors.catch_up(self._keeper.files.snapshot().tree)
+        return self._authors.finish(calls)
 
     def follow(self, event: Event, hook: int) -> None:
         with self._keeper.editing() as state:
@@ -34,7 +49,7 @@ class Follower:
 
     def _the_person_speaks(self, event: Event) -> None:
         keeper, turn = self._keeper, self._keeper.state.turn
-        self._authors.finish(self._presence.calls(event.session))
+        self._finish(self._presence.calls(event.session))
         if turn.open and not turn.idle:
             self._authors.catch_up(keeper.files.snapshot().tree)
         self._presence.set_working(event.session, False)
@@ -86,7 +101,7 @@ class Follower:
 
     def _call_ended(self, event: Event) -> None:
         calls = [call for call in self._presence.calls(event.session) if call.event.call == event.call]
-        paths = self._authors.finish(calls)
+        paths = self._finish(calls)
         if event.after != "read":
             if not calls:  # its start went unseen
                 self._authors.restart_from(self._keeper.files.snapshot().tree)

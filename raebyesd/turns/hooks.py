@@ -29,7 +29,7 @@ class Hooks:
         self._keeper = judge.keeper
         self._watcher = watcher
         self._closing = closing
-        self._follower = Follower(judge, watcher)
+        self._follower = Follower(judge, watcher, closing)
 
     def handle(self, event: Event, job: Job) -> Reply:
         self._follower.follow(event, job.caller)

@@ -36,8 +36,11 @@ class Call:
     event: Event
     client: psutil.Process | None
     older: frozenset[int]
+    # More than one hook came from that process, so it is the client and no wrapper.
+    steady: bool
     # The client is asking the person for permission, so the call may not have begun.
     asking: bool = False
+    not_before: float = 0
     over: threading.Event = field(default_factory=threading.Event)
 
     @property
@@ -50,6 +53,7 @@ class Call:
 class Session:
     client: psutil.Process | None
     heard: float = 0
+    steady: bool = False
     working: bool = False
     # It has sent a hook around a tool call, so silence means that no tool is running.
     reports_tools: bool = False
@@ -73,7 +77,7 @@ class Presence:
             session = self._sessions.get(event.session)
             if session is None or not (session.client and processes.is_alive(session.client)):
                 session = self._sessions[event.session] = Session(processes.client_of(hook))
-            session.heard = time.time()
+            session.heard, session.steady = time.time(), bool(session.heard)
             if event.kind == "end":
                 session.client = None
             if event.kind == "asking":
@@ -97,7 +101,8 @@ class Presence:
     def begin(self, event: Event) -> None:
         older = frozenset(psutil.pids() if event.kind != "edit" else ())
         with self._lock:
-            self._calls[event.session, event.call] = Call(event, self._sessions[event.session].client, older)
+            session = self._sessions[event.session]
+            self._calls[event.session, event.call] = Call(event, session.client, older, session.steady)
 
     def calls(self, session: str | None = None) -> list[Call]:
         with self._lock:
@@ -150,7 +155,7 @@ class Presence:
                 for call in self._calls.values()
                 if call.wild or any(Path(each).resolve() == location for each in call.event.edits)
             ]
-        if any(when is not None or self._is_running(call) for call in calls):
+        if any(self._is_running(call) if when is None else when > call.not_before for call in calls):
             return Author.AGENT
         moment = time.time() if when is None else when
         with self._lock:
@@ -165,9 +170,15 @@ class Presence:
             return True
         return call.over.wait(HOOK_DELAY)
 
+    def note_waiting(self, call: Call) -> None:
+        """No hook says that the person gave permission, but a command shows as a process."""
+        if call.asking and call.event.kind == "shell":
+            call.asking = not processes.started_by(call.client, call.older, self._root)
+            call.not_before = time.time() - HOOK_DELAY if call.asking else call.not_before
+
     def was_dropped(self, call: Call) -> bool:
         """No hook follows a call that the person refused or cut short, but the transcript has its result."""
-        if call.client and not processes.is_alive(call.client):
+        if call.steady and call.client and not processes.is_alive(call.client):
             return True
         with suppress(OSError, ValueError), open(call.event.transcript, "rb") as file:
             file.seek(max(0, file.seek(0, 2) - _TRANSCRIPT_TAIL))

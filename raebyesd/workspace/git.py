@@ -48,7 +48,7 @@ def attempt(root: Path, *args: str, lines: Iterable[str] = ()) -> tuple[int, byt
 def ask(root: Path, *args: str, lines: Iterable[str] = ()) -> str:
     code, output, complaint = attempt(root, *args, lines=lines)
     if code:
-        raise GitError(f"`git {args[0]}` failed: {complaint.strip()}")
+        raise GitError(f"`git {args[0]}` failed: {' '.join(complaint.split())[:500]}")
     return os.fsdecode(output).removesuffix("\n")
 
 

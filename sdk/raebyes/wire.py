@@ -93,6 +93,8 @@ class Status:
     accepted_failures: list[str]
     open_findings: list[Finding]
     last_verdict: Report | None
+    # The tools that agents have called and that have not ended yet.
+    calls: list[str] = field(default_factory=list)
     breaker: Literal["CLOSED", "HALF_OPEN", "OPEN"] = "CLOSED"
     breaker_cause: str = ""
     # The hubs that were edited and are not verified yet, each as its id and path.

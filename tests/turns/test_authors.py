@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from support import RIGHT, TESTS, WRONG, codes
+from support import RIGHT, TESTS, WRONG, codes, wait_for
 
 VAT = "    assert shop.vat(0) == 0\n"
 NOTE = "\n\nNOTE = 1\n"
@@ -47,6 +47,19 @@ def test_the_persons_edit_after_an_interrupt_is_theirs(shop):
     with shop.agent():
         shop.append("shop.py", "MORE = 2\n")
     assert shop.stop()[0] == "verified"
+
+
+def test_a_call_that_the_person_cut_short_ends_with_its_result_in_the_transcript(shop, tmp_path):
+    transcript = tmp_path / "transcript.jsonl"
+    shop.prompt()
+    call = {"tool_name": "Bash", "tool_input": {"command": "./work.sh"}, "tool_use_id": "t1"}
+    shop.hook("PreToolUse", transcript_path=str(transcript), **call)
+    shop.cheat()
+    transcript.write_text('{"is_error":true,"tool_use_id":"t1"}\n')
+    wait_for(lambda: not shop.status().calls)
+    shop.edit(TESTS, VAT, "")
+    shown = shop.prompt()["systemMessage"]
+    assert "sum(shares)" in shown and "vat(0)" not in shown and "taken as yours" in shown
 
 
 @pytest.mark.parametrize("when", ["in the turn", "after it"])
