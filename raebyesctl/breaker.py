@@ -2,4 +2,19 @@
 
 import typer
 
+from raebyes.client import Client
+from raebyesctl import terminal
+from raebyesctl.terminal import Json
+
 app = typer.Typer()
+
+
+@app.command()
+def reset(as_json: Json = False) -> None:
+    """Close the breaker, so that the agent may edit and run again."""
+    terminal.require_person("reset")
+    client = Client()
+    status = client.status()
+    terminal.say(f"The breaker is {status.breaker}. {status.breaker_cause}".rstrip(), err=True)
+    terminal.confirm("Reset it?")
+    terminal.conclude("The breaker is closed.", as_json, was=client.request("reset"))

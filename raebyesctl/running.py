@@ -1,36 +1,26 @@
-"""`raebyes exec`: a check goes to the daemon, and any other command just runs."""
+"""`raebyes exec`: a check goes to the daemon, and any other command runs here, under the breaker."""
 
 from __future__ import annotations
 
 import os
 import signal
-import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 
 from raebyes import account
 from raebyes.client import Client
-from raebyes.link import INSIDE, DaemonUnavailable, find_workspace
+from raebyes.link import INSIDE, DaemonUnavailable, RaebyesError, find_workspace
 from raebyes.wire import Execution
-from raebyesctl import terminal
+from raebyesctl import child, terminal
 
 
 def execute(argv: Sequence[str], as_json: bool) -> int:
-    execution = _by_daemon(argv, as_json) or _by_itself(argv, as_json)
-    if as_json:
-        terminal.emit(asdict(execution))
-    terminal.say(f"raebyes: {execution.summary}", err=True)
-    terminal.show(account.finding_lines(execution.findings), err=True)
-    if execution.proof and not as_json:
-        terminal.say(execution.proof)
-    return execution.exit_code
-
-
-def _by_daemon(argv: Sequence[str], as_json: bool) -> Execution | None:
     root = find_workspace(".")
     if root is None or os.environ.get(INSIDE) == root:
-        return None
+        return _run_here(argv, as_json, None)
+    client = Client(on_progress=lambda step: terminal.say(f"raebyes: {step}", err=True))
     stream = (sys.stderr if as_json else sys.stdout).buffer
 
     def pass_on(chunk: bytes) -> None:
@@ -38,26 +28,48 @@ def _by_daemon(argv: Sequence[str], as_json: bool) -> Execution | None:
         stream.flush()
 
     try:
-        client = Client(on_progress=lambda step: terminal.say(f"raebyes: {step}", err=True))
-        return client.run_check(argv, pass_on)
+        execution = client.run_check(argv, pass_on)
     except DaemonUnavailable as error:
         terminal.say(f"raebyes: {error} This run gets no receipt.", err=True)
-        return None
+        return _run_here(argv, as_json, None)
+    return _show(execution, as_json) if execution else _run_here(argv, as_json, client)
 
 
-def _by_itself(argv: Sequence[str], as_json: bool) -> Execution:
+def _run_here(argv: Sequence[str], as_json: bool, watching: Client | None) -> int:
+    fault = ""
     try:
-        if not as_json:
-            signal.signal(
-                signal.SIGPIPE, signal.SIG_DFL
-            )  # Python ignores it, and the command would inherit that
+        if not (watching or as_json):
+            # Python ignores it, and the command would inherit that.
+            signal.signal(signal.SIGPIPE, signal.SIG_DFL)
             os.execvp(argv[0], list(argv))
-        code = subprocess.run(argv, stdout=sys.stderr, check=False).returncode
+        status = child.run(argv, sys.stderr.fileno() if as_json else None)
     except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        return Execution(
-            exit_code=126 if isinstance(error, PermissionError) else 127, summary=f"{argv[0]}: {cause}"
-        )
-    return Execution(
-        exit_code=code if code >= 0 else 128 - code, summary="No proof: the daemon did not run this."
-    )
+        fault = f"{argv[0]}: {error.strerror if isinstance(error, OSError) else error}"
+        status = 126 if isinstance(error, PermissionError) else 127
+    code = status if status >= 0 else 128 - status
+    if watching and (stop := _report(watching, code)):
+        return _show(stop, as_json)
+    if fault or as_json:
+        summary = fault or "No proof: the daemon did not run this."
+        return _show(Execution(exit_code=code, summary=summary), as_json)
+    if status < 0:
+        child.end_by(-status)
+    return code
+
+
+def _report(client: Client, code: int) -> Execution | None:
+    """The command has run, so a daemon that ended meanwhile must not cost the caller its exit code."""
+    with suppress(RaebyesError):
+        if stop := client.request("exited", exit_code=code):
+            return Execution.from_json(stop)
+    return None
+
+
+def _show(execution: Execution, as_json: bool) -> int:
+    if as_json:
+        terminal.emit(asdict(execution))
+    terminal.say(f"raebyes: {execution.summary}", err=True)
+    terminal.show(account.finding_lines(execution.findings), err=True)
+    if execution.proof and not as_json:
+        terminal.say(execution.proof)
+    return execution.exit_code

@@ -14,9 +14,10 @@ from raebyesd import rules
 from raebyesd.checks import matching
 from raebyesd.checks.model import Invocation
 from raebyesd.conf import Conf
-from raebyesd.guards.breaker.guard import Breaker
+from raebyesd.guards.breaker.guard import STOPPED, Breaker
 from raebyesd.trees import Change
 from raebyesd.turns.judge import Judge
+from raebyesd.turns.keeper import Keeper
 from raebyesd.verdict import static, words
 from raebyesd.verdict.assess import missing_tests
 from raebyesd.verdict.bench import Attempt
@@ -24,33 +25,37 @@ from raebyesd.verdict.job import Job
 from raebyesd.verdict.tally import Tally, file_of
 from raebyesd.workspace.files import Files
 
-STOPPED = 137
 INTERRUPTED = 130
 
 _RECIPE = re.compile(r"(?i)makefile$|justfile$|\.mk$|\.sh$")
 
 
 def execute(judge: Judge, breaker: Breaker, argv: Sequence[str], cwd: str, job: Job) -> Execution | None:
-    """None where the command is no check."""
-    keeper = judge.keeper
+    """None where the command is no check, and the caller may run it."""
+    run, refusal = breaker.begin(argv, cwd, job)
+    if refusal:
+        return refusal
+    if not (matched := _as_check(judge.keeper, argv, cwd)):
+        breaker.expect(run, job)
+        return None
+    conf, invocation = matched
+    with judge.bench.reserved(job):
+        attempt = _attempt(judge, invocation, job)
+        with judge.keeper.editing() as state:
+            state.turn.idle, state.turn.ran = False, True
+        result = _conclusion(judge, conf, invocation, attempt, job)
+    return breaker.checked(run, invocation, attempt, result)
+
+
+def _as_check(keeper: Keeper, argv: Sequence[str], cwd: str) -> tuple[Conf, Invocation] | None:
     try:
         conf = keeper.conf()
     except RaebyesError:
         return None  # the verdict names the fault; it is no reason to keep a command from running
-    inside = not os.path.isabs(cwd) and os.path.normpath(cwd).split("/")[0] != ".."
-    invocation = matching.match(conf.checks, argv, cwd, keeper.root) if argv and inside else None
+    invocation = matching.match(conf.checks, argv, cwd, keeper.root)
     if invocation is None or _names_ignored_tests(invocation, keeper.files):
         return None
-    with judge.bench.reserved(job):
-        attempt = _attempt(judge, invocation, job)
-        with keeper.editing() as state:
-            state.turn.idle, state.turn.ran = False, True
-        if attempt.run.ending == "cancelled":
-            return Execution(exit_code=INTERRUPTED, summary="Interrupted, so there is no receipt.")
-        if attempt.receipt and not attempt.run.exit_code and invocation.extent == "unknown":
-            judge.bench.list_tests(attempt.tree, invocation.check, job)
-        tally = judge.bench.recorded(attempt.tree, invocation.check)
-        return _conclusion(judge, conf, attempt, tally, job)
+    return conf, invocation
 
 
 def _names_ignored_tests(invocation: Invocation, files: Files) -> bool:
@@ -75,8 +80,13 @@ def _attempt(judge: Judge, invocation: Invocation, job: Job) -> Attempt:
     return judge.bench.run(invocation, job)
 
 
-def _conclusion(judge: Judge, conf: Conf, attempt: Attempt, tally: Tally, job: Job) -> Execution:
+def _conclusion(judge: Judge, conf: Conf, invocation: Invocation, attempt: Attempt, job: Job) -> Execution:
+    if attempt.run.ending == "cancelled":
+        return Execution(exit_code=INTERRUPTED, summary="Interrupted, so there is no receipt.")
     keeper, code = judge.keeper, attempt.run.exit_code
+    if attempt.receipt and not code and invocation.extent == "unknown":
+        judge.bench.list_tests(attempt.tree, invocation.check, job)
+    tally = judge.bench.recorded(attempt.tree, invocation.check)
     change = Change(keeper.baseline(), attempt.tree)
     shortcuts = [each.finding("block") for each in static.shortcuts(rules.inspect(change))]
     found = _standing(judge, [*keeper.breaches(change), *shortcuts])

@@ -31,6 +31,7 @@ _WRAPPERS = {
 }
 # These do the same after `run`.
 _RUNNERS = {"conda", "hatch", "pdm", "pipenv", "pipx", "poetry", "uv"}
+_DEFINITIONS = {"variable_assignment", "declaration_command", "function_definition"}
 _PYTHON = re.compile(r"python[\d.]*")
 _ASSIGNMENT = re.compile(r"\w+=")
 # Each option of a wrapper forks the reading, so a long line of them needs a bound.
@@ -39,22 +40,46 @@ _MOST_READINGS = 256
 Argv = Sequence[str]
 
 
-class _Command(NamedTuple):
+class Command(NamedTuple):
     argv: Argv
     stdin: str
+    # The files of its redirections, and whether one of them takes its standard output.
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    diverted: bool
 
 
 def persons_command(line: str) -> str | None:
     """The subcommand of ours that only the person may use, if this line would run one."""
-    for command in _commands(line):
-        for argv in islice(_readings(command), _MOST_READINGS):
-            if (name := _subcommand(argv)) in _PERSONS and "--help" not in argv:
-                return name
+    for argv in might_run(line):
+        if (name := subcommand(argv)) in _PERSONS and "--help" not in argv:
+            return name
     return None
 
 
-def _readings(command: _Command) -> Iterator[Argv]:
+def might_run(line: str) -> Iterator[Argv]:
+    for command in commands(line):
+        yield from readings(command)
+
+
+def is_plain(line: str) -> bool:
+    """Whether it does nothing but run its commands: no redirection to a file, variable or function."""
+    root = _parse(line)
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        if node.type in _DEFINITIONS or (_is_output(node) and _target(node) != os.devnull):
+            return False
+        pending += node.children
+    return not root.has_error
+
+
+def readings(command: Command) -> Iterator[Argv]:
     """A command, then each one that it may run in turn, the nearest first."""
+    return islice(_readings(command), _MOST_READINGS)
+
+
+def _readings(command: Command) -> Iterator[Argv]:
     pending = deque(_run_by(command))
     while pending:
         if argv := pending.popleft():
@@ -62,13 +87,14 @@ def _readings(command: _Command) -> Iterator[Argv]:
             pending += islice(_inner(argv), _MOST_READINGS)
 
 
-def _run_by(command: _Command) -> Iterator[Argv]:
+def _run_by(command: Command) -> Iterator[Argv]:
     yield (argv := command.argv)
     if argv and os.path.basename(argv[0]) in _SHELLS and all(word.startswith("-") for word in argv[1:]):
-        yield from (each.argv for each in _commands(command.stdin))
+        yield from (each.argv for each in commands(command.stdin))
 
 
-def _subcommand(argv: Argv) -> str:
+def subcommand(argv: Argv) -> str:
+    """Empty unless the program is ours."""
     if os.path.basename(argv[0]) not in _OURS:
         return ""
     return next((word for word in argv[1:] if not word.startswith("-")), "")
@@ -76,7 +102,7 @@ def _subcommand(argv: Argv) -> str:
 
 def _inner(argv: Argv) -> Iterator[Argv]:
     program, rest = os.path.basename(argv[0]), argv[1:]
-    if _subcommand(argv) == "exec":
+    if subcommand(argv) == "exec":
         yield from _wrapped(_after("exec", rest), 0)
     elif program == "eval":
         yield from _in_line(" ".join(rest))
@@ -91,7 +117,7 @@ def _inner(argv: Argv) -> Iterator[Argv]:
 
 
 def _in_line(line: str) -> Iterator[Argv]:
-    for command in _commands(line):
+    for command in commands(line):
         yield from _run_by(command)
 
 
@@ -111,17 +137,34 @@ def _after(pattern: str, words: Argv) -> Argv:
     return next((words[i + 1 :] for i, word in enumerate(words) if re.fullmatch(pattern, word)), ())
 
 
-def _commands(line: str) -> Iterator[_Command]:
-    root = Parser(_BASH).parse(line.encode(errors="replace")).root_node
+def _parse(line: str) -> Node:
+    return Parser(_BASH).parse(line.encode(errors="replace")).root_node
+
+
+def commands(line: str) -> Iterator[Command]:
+    """In the order in which they are written, those inside substitutions too."""
     # The grammar hangs the redirections of a list's last command on the whole list, so they are handed down.
-    pending: list[tuple[Node, list[Node]]] = [(root, [])]
+    pending: list[tuple[Node, list[Node]]] = [(_parse(line), [])]
     while pending:
         node, outer = pending.pop()
         redirects = node.children_by_field_name("redirect") + outer
         if node.type == "command":
-            yield _Command(_argv(node, redirects), _stdin(redirects))
+            yield _command(node, redirects)
         heir = node.children[-1] if node.type in ("list", "pipeline") else node.child_by_field_name("body")
         pending += [(child, redirects if child == heir else []) for child in reversed(node.children)]
+
+
+def _command(node: Node, redirects: list[Node]) -> Command:
+    # What follows a here-document's marker hangs on that redirection.
+    files = redirects + [inner for each in redirects for inner in each.children_by_field_name("redirect")]
+    outputs = list(filter(_is_output, files))
+    return Command(
+        argv=_argv(node, redirects),
+        stdin=_stdin(redirects),
+        inputs=[_target(each) for each in files if _operator(each) == "<"],
+        outputs=list(map(_target, outputs)),
+        diverted=any(not _text(each).startswith("2") for each in outputs),
+    )
 
 
 def _argv(command: Node, redirects: list[Node]) -> list[str]:
@@ -130,6 +173,22 @@ def _argv(command: Node, redirects: list[Node]) -> list[str]:
     for redirect in redirects:
         words += redirect.children_by_field_name("destination")[1:]
     return [_unquoted(word) for word in words]
+
+
+def _operator(node: Node) -> str:
+    if node.type != "file_redirect":
+        return ""
+    return next((each.type for each in node.children if not each.is_named), "")
+
+
+def _target(redirect: Node) -> str:
+    return next(map(_unquoted, redirect.children_by_field_name("destination")), "")
+
+
+def _is_output(node: Node) -> bool:
+    """A redirection to a file, as against one to another descriptor."""
+    operator = _operator(node)
+    return ">" in operator and not (operator.startswith(">&") and re.fullmatch(r"\d*-?", _target(node)))
 
 
 def _unquoted(word: Node) -> str:

@@ -1,0 +1,36 @@
+"""Which findings are shortcuts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from raebyes.wire import Finding
+from raebyesd.rules import codes as rules
+from raebyesd.verdict import codes, static
+
+# A finding of any other code, such as a guard's own, says nothing about how the agent treats the tests.
+_CODES = frozenset(
+    {
+        *(code for name, code in vars(rules).items() if name.startswith("ERR_")),
+        *(codes.ERR_TEST_NOT_RUN, codes.ERR_REPLAY_FAILED),
+        *(codes.ERR_FORGED_PROOF, codes.ERR_CONTAINMENT_BREACH),
+    }
+) - {rules.ERR_SYNTAX, rules.ERR_UNREADABLE_FILE}
+
+# How the remedy begins of a review that `--hydrophobic` made a block.
+_HARDENED = "The person must approve this."
+
+
+def among(found: Iterable[Finding], *, called_done: bool) -> list[Finding]:
+    """A new stub is unfinished work until the agent calls it done."""
+    return [
+        each
+        for each in static.at("block", found)
+        if each.code in _CODES
+        and not (each.inherited or each.remedy.startswith(_HARDENED))
+        and (called_done or not _is_new_stub(each))
+    ]
+
+
+def _is_new_stub(finding: Finding) -> bool:
+    return finding.code == rules.ERR_STUB_FUNCTION and not finding.old
