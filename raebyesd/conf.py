@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 import tomllib
 from functools import lru_cache
+from pathlib import PurePosixPath
 from typing import Annotated
 
 import msgspec
@@ -69,7 +70,14 @@ def _validate(conf: Conf) -> None:
     if len({check.name for check in conf.checks}) < len(conf.checks):
         raise ValueError("two checks have the same name")
     for check in conf.checks:
-        for command in (check.command, *check.aliases):
+        for pattern in check.copy:
+            path = PurePosixPath(pattern)
+            stray = any(part == ".." or ("**" in part and part != "**") for part in path.parts)
+            if stray or path.is_absolute() or not path.parts or "\0" in pattern:
+                raise ValueError(
+                    f"the check {check.name!r} copies {pattern!r}: no pattern inside the project"
+                )
+        for command in (check.command, *check.aliases, *filter(None, [check.wrapper])):
             try:
                 shlex.split(command)[0]
             except (ValueError, IndexError) as error:

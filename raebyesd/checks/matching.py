@@ -21,6 +21,12 @@ def match(checks: Iterable[Check], argv: Sequence[str], cwd: str, root: Path) ->
     checks, argv, cwd = tuple(checks), tuple(argv), os.path.normpath(cwd)
     if not argv or os.path.isabs(cwd) or cwd.partition("/")[0] == ".." or "\0" in "".join(argv):
         return None
+    for check in checks if cwd == "." else ():
+        wrapper = tuple(shlex.split(check.wrapper))
+        if wrapper and argv[: len(wrapper)] == wrapper:
+            alike = (each for each in checks if each.wrapper == check.wrapper)
+            if unwrapped := match(alike, argv[len(wrapper) :], cwd, root):
+                return unwrapped
     if cwd == "." and (named := _named(checks, argv)):
         return named
     asked = split_command(argv)

@@ -23,6 +23,14 @@ class Check(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     aliases: tuple[str, ...] = ()
     env: dict[str, str] = {}
     timeout: Annotated[float, msgspec.Meta(gt=0)] = 1800
+    # A command that sets things up and then runs its arguments, such as `direnv exec .`.
+    wrapper: str = ""
+    # Patterns of ignored paths that a scratch copy gets copies of, and no links to.
+    copy: tuple[str, ...] = ()
+    # Checks that name the same lock never run at once, in whichever workspace of this user's.
+    lock: str = ""
+    # `affected` lets the daemon's own runs leave out the tests that a change cannot reach.
+    scope: Literal["all", "affected"] = "all"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +77,8 @@ class Run:
     # Each project file that was opened as data, with the project files whose code opened it.
     # The empty name stands for the runner itself.
     reads: dict[str, frozenset[str]] = field(default_factory=dict)
+    # Where the runner's interpreter looked for installed packages.
+    package_folders: frozenset[str] = frozenset()
     # The end of the output, for a message that names the cause.
     tail: str = ""
 

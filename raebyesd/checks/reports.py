@@ -19,6 +19,7 @@ class Report:
     tests: dict[str, Result] = field(default_factory=dict)
     unloaded: dict[str, Result] = field(default_factory=dict)
     reads: dict[str, set[str]] = field(default_factory=dict)
+    package_folders: set[str] = field(default_factory=set)
 
 
 def read_report(content: bytes) -> Report:
@@ -38,6 +39,8 @@ def read_report(content: bytes) -> Report:
                 report.unloaded[path] = _merged(known, kind, error, message)
             case ["read", path, reader]:
                 report.reads.setdefault(path, set()).add(reader)
+            case ["packages", folder]:
+                report.package_folders.add(folder)
             case _:
                 intact = False
     for (_, test), outcome in latest.items():

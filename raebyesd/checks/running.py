@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import tempfile
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from raebyesd.checks import probe
@@ -18,9 +20,11 @@ from raebyesd.checks.makefile import is_make, makefile_in
 from raebyesd.checks.model import Invocation, Run, Selection
 from raebyesd.checks.process import execute
 from raebyesd.checks.reports import files_read, read_report
+from raebyesd.checks.wrapping import wrapped
 
 _HERE = Path(__file__).resolve().parent
 _PREFIX = "raebyes-probe-"
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
 def run(
@@ -37,6 +41,7 @@ def run(
     if workspace:
         forget_bytecode(root)
     argv, cwd, env = invocation.argv, root / invocation.cwd, environment(invocation, root, workspace)
+    start = partial(execute, timeout=invocation.check.timeout, on_output=on_output, cancel=cancel)
     with tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary).resolve()
         _lay_out(folder, root, workspace or root, selection)
@@ -46,9 +51,12 @@ def run(
         if is_make(argv):
             argv = _through_make(argv, cwd, folder, scratch=bool(workspace), keep_going=bool(selection))
         started = time.monotonic()
-        finished = execute(
-            argv, cwd, env, timeout=invocation.check.timeout, on_output=on_output, cancel=cancel
-        )
+        if invocation.check.wrapper:
+            finished = wrapped(
+                start, invocation.check, argv, env, folder=folder, root=root, workspace=workspace or root
+            )
+        else:
+            finished = start(argv, cwd, env)
         seconds = time.monotonic() - started
         report = read_report(_content(folder / probe.REPORT))
     return Run(
@@ -59,7 +67,8 @@ def run(
         tests=report.tests,
         unloaded=report.unloaded,
         reads=files_read(report, root),
-        tail=finished.tail.replace(f"{root}/", ""),
+        package_folders=frozenset(filter(os.path.isdir, report.package_folders)),
+        tail=_COLOURS.sub("", finished.tail).replace(f"{root}/", ""),
     )
 
 

@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from cryptography.hazmat.primitives import hashes, hmac
@@ -19,6 +20,9 @@ from cryptography.hazmat.primitives import hashes, hmac
 from raebyesd.trees import digest_of
 
 RUNS = ".raebyes/runs.lock"
+
+# Which of its command's tests the daemon chose to run: all, those that the change can reach, or failed ones.
+Scope = Literal["all", "affected", "retry"]
 
 _QUOTED = re.compile(r"RAEBYES_PROOF\\?\[([^\]\n]{0,200})\]")
 
@@ -33,6 +37,8 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     time: str
     counts: dict[str, int]
     outcomes: str  # SHA-256 over every test's id and outcome
+    dependencies: str = ""  # a fingerprint of what the check rests on outside the tree
+    scope: Scope = "all"
     hmac: str = ""
 
     @property
@@ -52,6 +58,8 @@ class Mint:
         command: tuple[str, ...],
         exit_code: int,
         outcomes: Mapping[str, str],
+        dependencies: str = "",
+        scope: Scope = "all",
     ) -> Receipt:
         unsigned = Receipt(
             id=f"RUN-{number:04}",
@@ -62,6 +70,8 @@ class Mint:
             time=datetime.now(UTC).isoformat(timespec="seconds"),
             counts=dict(Counter(outcomes.values())),
             outcomes=digest_of(_canonical(outcomes)),
+            dependencies=dependencies,
+            scope=scope,
         )
         signer = hmac.HMAC(self._key, hashes.SHA256())
         signer.update(_canonical(unsigned))

@@ -13,16 +13,19 @@ from raebyes.wire import Finding, Report, Verdict
 from raebyes_adapters.model import Event
 from raebyesd.conf import CONF, Conf, parse_conf
 from raebyesd.guards.model import Guard
+from raebyesd.ledger.journal import Entry
 from raebyesd.ledger.receipts import Receipt, forged_proofs
 from raebyesd.trees import Change, Tree
 from raebyesd.turns.authors import Authors
 from raebyesd.turns.keeper import Keeper
 from raebyesd.turns.presence import Presence
-from raebyesd.verdict import codes, generated, static, words
+from raebyesd.verdict import codes, drift, generated, static, words
 from raebyesd.verdict.assess import Assessment, assess
 from raebyesd.verdict.bench import Bench
 from raebyesd.verdict.job import Job
 from raebyesd.verdict.lab import Lab
+from raebyesd.verdict.missing import Errand
+from raebyesd.verdict.surroundings import Surroundings
 from raebyesd.verdict.tally import Tally
 from raebyesd.workspace import lineage
 
@@ -55,8 +58,36 @@ class Judge:
         self.presence.blind = keeper.state.turn.open
         self.authors = Authors(keeper, self.presence)
         self.guards: list[Guard] = []
-        self.bench = Bench(keeper.files, keeper.next_run, self._ran)
-        self.lab = Lab(keeper.files, keeper.store, self.bench.recorded)
+        self.surroundings = Surroundings(keeper.files, keeper.store)
+        self.bench = Bench(keeper.files, self.surroundings, self._conf, keeper.next_run, self._ran)
+        self.lab = Lab(self.bench, keeper.store, self.surroundings)
+        keeper.files.snapshot()
+        self.surroundings.look(self._conf().checks)
+        keeper.journal.listeners.append(self._follow)
+
+    def _conf(self) -> Conf:
+        """Without asking git, so it lags a pull until the turn ends. The verdict names a broken one."""
+        try:
+            return parse_conf(self.keeper.tree(self.keeper.state.baseline).read(CONF))
+        except RaebyesError:
+            return Conf()
+
+    def _follow(self, entry: Entry) -> None:
+        """The dependencies' baseline moves with that of the files."""
+        late = entry.kind == "verdict" and not self.keeper.state.turn.open
+        if entry.kind == "turn" and entry.data["by_person"]:
+            self.surroundings.adopt(self._conf().checks)
+        elif entry.kind == "end":
+            self.surroundings.turn_ended(self._conf().checks, accepted=entry.data["accepted"])
+        elif late and entry.report and entry.report.verdict in ("verified", "review"):
+            self.surroundings.turn_ended(self._conf().checks, accepted=True)
+
+    def _only_installed(self, *, whole: bool = False) -> bool:
+        """Whether the turn, or all since the baseline, did nothing outside the tree but add packages."""
+        checks = self._conf().checks
+        self.surroundings.look(checks)
+        since = self.surroundings.drift if whole else self.surroundings.in_this_turn
+        return all(since(check).only_installs for check in checks)
 
     def _ran(self, receipt: Receipt) -> None:
         self.presence.doubt()
@@ -79,7 +110,12 @@ class Judge:
     def end_turn(self, judgement: Judgement, *, lingering: bool = False) -> None:
         with self.keeper.editing() as state:
             if judgement.accept:
-                state.accepted -= {name for name in state.accepted if self.bench.latest.get(name) == "passed"}
+                green = {tally.check.name for tally in self.bench.tallies(judgement.tree) if tally.green}
+                state.accepted -= {
+                    name
+                    for name in state.accepted
+                    if name in green or self.bench.latest.get(name) == "passed"
+                }
                 state.excused &= judgement.preexisting
                 self.authors.writers.clear()
             self.keeper.close_turn(
@@ -104,7 +140,11 @@ class Judge:
         baseline, start = self.keeper.references()
         change = Change(baseline, tree)
         own = self._of_the_turn(change, (), None)
-        if tree.hash in (baseline.hash, start.hash) and not static.at("block", own):
+        if (
+            tree.hash in (baseline.hash, start.hash)
+            and self._only_installed()
+            and not static.at("block", own)
+        ):
             return self._unchanged(change, own)
         found = [*own, *static.findings(generated.inspect(change))]
         shown = self._presented([each for each in found if each.level != "note"])
@@ -114,7 +154,7 @@ class Judge:
         baseline, start = self.keeper.references()
         change = Change(baseline, tree)
         idle = not change.paths or (tree.hash == start.hash and not whole)
-        if idle and not self._has_new_evidence(change):
+        if idle and self._only_installed(whole=whole) and not self._has_new_evidence(change):
             return self._unchanged(change, self._of_the_turn(change, (), stop))
         if conflicts := lineage.unresolved(self.keeper.root):
             return self._in_conflict(change, conflicts, stop)
@@ -123,12 +163,15 @@ class Judge:
         except RaebyesError as error:
             return self.without_runs(str(error))
         with self.bench.reserved(job):
-            disturbed = self.bench.run_missing(conf, job) if run else frozenset()
+            self.surroundings.look(conf.checks)
+            errand = Errand(self.bench, conf, baseline, set(self.keeper.state.accepted), job)
+            disturbed = errand.run() if run else frozenset()
             change = Change(baseline, self.keeper.files.snapshot().tree)
             assessment = self.assess(change, conf, job)
         if disturbed:
             assessment = _unsettled(assessment, disturbed)
         found = [*self._of_the_turn(change, assessment.tallies, stop), *assessment.findings]
+        found += assessment.excusable if whole else []
         return self._concluded(change.after, assessment, self._presented(found))
 
     def _in_conflict(self, change: Change, conflicts: frozenset[str], stop: Event | None) -> Judgement:
@@ -150,7 +193,7 @@ class Judge:
         """The caller has reserved the bench."""
         for check in conf.checks:
             self.bench.list_tests(change.after, check, job)
-        tallies = [self.bench.standing(change.after, check, conf) for check in conf.checks]
+        tallies = [self.bench.standing(change.after, check, conf, change.before) for check in conf.checks]
         return assess(change, conf, tallies, set(self.keeper.state.accepted), self.lab, job)
 
     def _has_new_evidence(self, change: Change) -> bool:
@@ -165,7 +208,8 @@ class Judge:
     def _unchanged(self, change: Change, own: list[Finding]) -> Judgement:
         earlier = self.keeper.state.open_findings if change.paths else []
         earlier = [each for each in earlier if each.code not in codes.FRESH]
-        found = self._presented([*own, *earlier])
+        drifts = map(self.surroundings.in_this_turn, self._conf().checks)
+        found = self._presented([*own, *earlier, *(note for each in drifts for note in drift.note(each))])
         # A breach blocks even when it is inherited.
         blocks = [each for each in static.at("block", found) if each.code in codes.FRESH]
         summary = "This turn changed nothing." + (
@@ -246,5 +290,5 @@ def _unsettled(assessment: Assessment, disturbed: frozenset[str]) -> Assessment:
         assessment,
         findings=[each for each in assessment.findings if each.code != codes.ERR_UNVERIFIED_TURN],
         obstacle=f"{words.some(disturbed)} changed during each run of the checks, so none got a receipt. "
-        "If the checks write it, have git ignore it.",
+        "If the checks write it, have git ignore it, or name it under `generated`.",
     )

@@ -10,7 +10,7 @@ from raebyesd.conf import CONF, Conf
 from raebyesd.ledger.receipts import Receipt
 from raebyesd.rules.model import Inspection
 from raebyesd.trees import Change
-from raebyesd.verdict import census, codes, gate, generated, static, words
+from raebyesd.verdict import census, codes, drift, gate, generated, static, words
 from raebyesd.verdict.inquiry import Inquiry
 from raebyesd.verdict.job import Job
 from raebyesd.verdict.lab import Lab
@@ -27,6 +27,8 @@ class Assessment:
     # The turn only added tests, and they are red. They may join the baseline.
     test_first: bool
     failing: dict[str, str]
+    # The failures behind the obstacle, which a person may accept.
+    excusable: list[Finding]
 
     @property
     def receipts(self) -> list[Receipt]:
@@ -36,6 +38,8 @@ class Assessment:
     def achievement(self) -> str:
         passed = sum(tally.passed for tally in self.tallies)
         parts = [f"{words.count(passed, 'test')} passed"] if passed else []
+        if spared := sum(tally.spared for tally in self.tallies):
+            parts.append(f"{spared} that the change cannot reach did not run")
         plain = (
             tally.check.name for tally in self.tallies if tally.check.runner == "command" and tally.green
         )
@@ -45,6 +49,7 @@ class Assessment:
 def assess(
     change: Change, conf: Conf, tallies: Sequence[Tally], accepted: Collection[str], lab: Lab, job: Job
 ) -> Assessment:
+    lab.forget_outages()
     inspection = generated.inspect(change)
     inquiries = [
         Inquiry(change=change, inspection=inspection, conf=conf, now=now, lab=lab, job=job) for now in tallies
@@ -55,11 +60,13 @@ def assess(
     for inquiry, replay in replays:
         found += replay.findings()
         found += _census(inquiry, replay, found)
+    found += [finding for inquiry in inquiries for finding in drift.findings(inquiry)]
     failing = [each for each in gates if _has(each.findings, codes.ERR_FAILING_TEST)]
     test_first = (
         bool(failing)
         and all(each.only_own_tests_fail for each in failing)
         and not (inspection.source or static.at("block", found) or static.at("review", found))
+        and not any(each.obstacle for each in gates)
         and not any(_has(each.findings, codes.ERR_UNVERIFIED_TURN, codes.ERR_CHECK_FAILED) for each in gates)
     )
     for each in gates:
@@ -72,12 +79,15 @@ def assess(
         obstacle="Only tests were added, and they fail." if test_first else _obstacle(tallies, gates),
         test_first=test_first,
         failing={key: name for each in gates for key, name in each.failing.items()},
+        excusable=[finding for each in gates for finding in each.excusable],
     )
 
 
 def missing_tests(change: Change, conf: Conf, now: Tally, lab: Lab, job: Job) -> list[Finding]:
     """The census alone, less the tests that only a replay can settle."""
-    inquiry = Inquiry(change=change, inspection=generated.inspect(change), conf=conf, now=now, lab=lab, job=job)
+    inquiry = Inquiry(
+        change=change, inspection=generated.inspect(change), conf=conf, now=now, lab=lab, job=job
+    )
     suspects = {test for each in inquiry.inspection.suspicions for test in each.tests}
     return list(census.findings(inquiry, suspects.__contains__))
 

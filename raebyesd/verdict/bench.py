@@ -6,22 +6,27 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
+from typing import Literal
 
 from raebyesd.checks import matching, running
 from raebyesd.checks.bytecode import Bytecode
 from raebyesd.checks.model import Check, Invocation, Run, Selection
-from raebyesd.conf import Conf, globs
+from raebyesd.conf import Conf
 from raebyesd.ledger import receipts
-from raebyesd.ledger.receipts import Mint, Receipt
-from raebyesd.rules.roles import is_yardstick
+from raebyesd.ledger.receipts import Mint, Receipt, Scope
 from raebyesd.trees import Change, Tree
+from raebyesd.verdict import locks, sparing
 from raebyesd.verdict.job import Cancelled, Job
-from raebyesd.verdict.tally import Tally, file_of
+from raebyesd.verdict.surroundings import Surroundings, fingerprint
+from raebyesd.verdict.tally import Tally, file_of, lies_in
 from raebyesd.workspace.files import Files, Snapshot
 
 MOST_TREES = 24
 LIST_ONLY = Selection(only=frozenset())
+
+# Why the daemon runs a check of its own accord. The last two try failures again.
+Purpose = Literal["all", "affected", "alone", "together"]
+_SCOPES: dict[Purpose | None, Scope] = {"affected": "affected", "alone": "retry", "together": "retry"}
 
 # Such a file counts as changed when it was written at all, or it could be swapped for the run and put back.
 _CODE = (".py", ".toml", ".cfg", ".ini")
@@ -37,19 +42,30 @@ class Attempt:
 
 class Bench:
     def __init__(
-        self, files: Files, next_number: Callable[[], int], on_receipt: Callable[[Receipt], None]
+        self,
+        files: Files,
+        surroundings: Surroundings,
+        conf: Callable[[], Conf],
+        next_number: Callable[[], int],
+        on_receipt: Callable[[Receipt], None],
     ) -> None:
+        self.files = files
         self.running: list[str] = []
         # Each test's outcome in its latest run, on whatever tree.
         self.latest: dict[str, str] = {}
-        self._files = files
+        # Of the runs that nobody asked for.
+        self.own_receipts: set[str] = set()
+        self._surroundings = surroundings
+        self._conf = conf
         self._next_number = next_number
         self._on_receipt = on_receipt
         self._mint = Mint()
         self._bytecode = Bytecode(files.root)
         self._lock = threading.Lock()
-        self._records: dict[str, tuple[Tree, dict[str, Tally]]] = {}
-        self._retried: set[str] = set()
+        # By the tree's hash, and then by the check's name and the fingerprint of its dependencies.
+        self._records: dict[str, tuple[Tree, dict[tuple[str, str], Tally]]] = {}
+        # The files that each check has read, on whatever tree.
+        self._reads: dict[str, frozenset[str]] = {}
 
     @contextmanager
     def reserved(self, job: Job) -> Iterator[None]:
@@ -60,53 +76,112 @@ class Bench:
             if job.cancel.is_set():
                 raise Cancelled
         try:
+            self._surroundings.look(self._conf().checks)
             yield
         finally:
             self._lock.release()
 
-    def recorded(self, tree: Tree, check: Check) -> Tally:
-        tally = self._records.get(tree.hash, (tree, {}))[1].get(check.name)
-        return tally if tally and tally.check == check else Tally(check=check)
+    def recorded(self, tree: Tree, check: Check, dependencies: str = "") -> Tally:
+        """Under the dependencies as they are now, unless a fingerprint is given."""
+        dependencies = dependencies or self._surroundings.now(check)
+        tally = self._records.get(tree.hash, (tree, {}))[1].get((check.name, dependencies))
+        return tally if tally and tally.check == check else Tally(check=check, dependencies=dependencies)
+
+    def earlier(self, tree: Tree, check: Check) -> Tally:
+        """Under the dependencies as the baseline had them."""
+        return self.recorded(tree, check, fingerprint(self._surroundings.drift(check).before))
 
     def tallies(self, tree: Tree) -> list[Tally]:
-        return list(self._records.get(tree.hash, (tree, {}))[1].values())
+        return [self.recorded(tree, check) for check in self._conf().checks]
 
-    def standing(self, tree: Tree, check: Check, conf: Conf) -> Tally:
-        """The runs that count for this tree: its own, or those of one that differs only in inert files."""
-        own = self.recorded(tree, check)
-        if own.complete or own.red or own.broken or check.runner == "command":
+    def standing(self, tree: Tree, check: Check, conf: Conf, baseline: Tree | None = None) -> Tally:
+        """The runs that count for this tree: its own, or those of one that differs only in inert files.
+
+        With `baseline`, a check whose scope is `affected` is complete without the tests out of reach.
+        """
+        own = replace(self.recorded(tree, check), scope=None)
+        if check.runner == "command" or own.complete:
+            return own
+        scope = self._scope(Change(baseline, tree), check) if baseline else None
+        own = replace(own, scope=scope)
+        if own.complete or own.red:
             return own
         for other, _ in reversed(self._records.values()):
             tally = self.recorded(other, check)
-            if tally.complete and _inert(Change(other, tree), tally, conf):
+            # The baseline's own scope is the one under which it was accepted.
+            if not (baseline and other.hash == baseline.hash):
+                tally = replace(tally, scope=scope)
+            reads = self._reads.get(check.name, frozenset())
+            if tally.complete and sparing.is_inert(Change(other, tree), tally, reads, conf):
                 self._record(tree, tally)
                 return tally
         return own
 
+    def _scope(self, change: Change, check: Check) -> frozenset[str] | None:
+        if check.scope == "all" or self._surroundings.drift(check):
+            return None
+        failing = {file_of(name) for name, outcome in self.latest.items() if outcome == "failed"}
+        return sparing.affected(change, self._reads.get(check.name, frozenset()), failing)
+
     def run(
-        self, invocation: Invocation, job: Job, selection: Selection | None = None, *, counts: bool = True
+        self,
+        invocation: Invocation,
+        job: Job,
+        selection: Selection | None = None,
+        *,
+        counts: bool = True,
+        purpose: Purpose | None = None,
+        at_once: bool = False,
     ) -> Attempt:
-        check, before = invocation.check, self._files.snapshot()
+        """`at_once`: it retries a failure of a moment ago, so nobody can have brought a service back."""
+        with locks.held(invocation.check, job):
+            attempt = self._attempt(invocation, job, selection)
+            settled = self.files.last.tree.hash == attempt.tree.hash
+            if counts and not settled and attempt.run.ending == "exited":
+                job.progress("Files changed during the run, so it runs once more")
+                attempt = self._attempt(invocation, job, selection)
+        run, tree, check = attempt.run, attempt.tree, invocation.check
+        if attempt.disturbed or run.ending == "cancelled" or not counts:
+            return attempt
+        self._bytecode.vouch(tree)
+        whole = selection in (None, Selection())
+        listing = invocation.extent == "whole" and _SCOPES.get(purpose) != "retry"
+        tally = self.recorded(tree, check).plus(
+            run,
+            listing=listing,
+            everything=listing and whole,
+            together=purpose in ("affected", "together") or (whole and invocation.extent != "narrowed"),
+            at_once=at_once,
+        )
+        if purpose == "affected" and selection:
+            tally = replace(tally, scope=selection.only)
+        receipt = None if selection == LIST_ONLY else self._receipt(tree, invocation, run, purpose)
+        self._record(tree, replace(tally, receipts=(*tally.receipts, receipt)) if receipt else tally)
+        self._remember(run, check)
+        return replace(attempt, receipt=receipt)
+
+    def _attempt(self, invocation: Invocation, job: Job, selection: Selection | None) -> Attempt:
+        before = self.files.snapshot()
         self._bytecode.purge(before.tree)
-        self.running = [check.name]
+        self.running = [invocation.check.name]
         try:
             run = running.run(
-                invocation, self._files.root, selection=selection, on_output=job.output, cancel=job.cancel
+                invocation, self.files.root, selection=selection, on_output=job.output, cancel=job.cancel
             )
         finally:
             self.running = []
-        disturbed = _disturbed(before, self._files.snapshot())
-        if disturbed or run.ending == "cancelled" or not counts:
-            return Attempt(run, before.tree, None, disturbed)
-        self._bytecode.vouch(before.tree)
-        listing = invocation.extent == "whole"
-        everything = listing and selection in (None, Selection())
-        tally = self.recorded(before.tree, check).plus(run, listing=listing, everything=everything)
-        receipt = None if selection == LIST_ONLY else self._receipt(before.tree, invocation, run)
-        self._record(before.tree, replace(tally, receipts=(*tally.receipts, receipt)) if receipt else tally)
-        ran = {test.id: test.outcome for test in run.tests.values() if test.outcome != "not_run"}
-        self.latest = self.latest | ran
-        return Attempt(run, before.tree, receipt, disturbed)
+        after = self.files.snapshot()
+        # After the run, since a launcher such as `uv run` installs first.
+        self._surroundings.learn(invocation.check, run.package_folders)
+        return Attempt(run, before.tree, None, _disturbed(before, after, self._conf()))
+
+    def _remember(self, run: Run, check: Check) -> None:
+        self._reads[check.name] = self._reads.get(check.name, frozenset()).union(run.reads)
+        places = [name for name, outcome in self.latest.items() if outcome == "failed" and "::" not in name]
+        loaded = {place: "passed" for place in places if any(lies_in(name, place) for name in run.tests)}
+        results = (*run.unloaded.values(), *run.tests.values())
+        ran = {each.id: str(each.outcome) for each in results if each.outcome != "not_run"}
+        self.latest = self.latest | loaded | ran
 
     def list_tests(self, tree: Tree, check: Check, job: Job) -> None:
         """Partial runs add up only against the list of what the check collects."""
@@ -115,36 +190,21 @@ class Bench:
             job.progress(f"Listing the tests of {check.name}")
             self.run(matching.whole(check), replace(job, output=None), LIST_ONLY)
 
-    def run_missing(self, conf: Conf, job: Job) -> frozenset[str]:
-        """Run what lacks a receipt. Returns the files that kept changing under the runs, if any did."""
-        disturbed: frozenset[str] = frozenset()
-        for _ in range(2):  # a check that rewrites files gets one more run, on the settled tree
-            disturbed = frozenset().union(*(self._run_if_missing(check, conf, job) for check in conf.checks))
-            if not disturbed:
-                break
-        return disturbed
-
-    def _run_if_missing(self, check: Check, conf: Conf, job: Job) -> frozenset[str]:
-        tally = self.standing(self._files.snapshot().tree, check, conf)
-        # The cause of a failure may have been outside the tree and gone since, so it gets one more try.
-        if tally.green or (tally.complete and tally.receipts and tally.receipts[-1].id in self._retried):
-            return frozenset()
-        only_tests_failed = tally.complete and not tally.complaint and tally.red[0].id in tally.tests
-        selection = Selection(only=frozenset(test.id for test in tally.red) if only_tests_failed else None)
-        job.progress(f"Running {check.command}")
-        attempt = self.run(matching.whole(check), job, selection)
-        if attempt.run.ending == "cancelled":
-            raise Cancelled
-        if attempt.receipt:
-            self._retried.add(attempt.receipt.id)
-        return attempt.disturbed
-
-    def _receipt(self, tree: Tree, invocation: Invocation, run: Run) -> Receipt:
+    def _receipt(self, tree: Tree, invocation: Invocation, run: Run, purpose: Purpose | None) -> Receipt:
         outcomes = {each.id: str(each.outcome) for each in (*run.unloaded.values(), *run.tests.values())}
         receipt = self._mint.receipt(
-            self._next_number(), tree.hash, invocation.check.name, invocation.argv, run.exit_code, outcomes
+            self._next_number(),
+            tree.hash,
+            invocation.check.name,
+            invocation.argv,
+            run.exit_code,
+            outcomes,
+            self._surroundings.now(invocation.check),
+            _SCOPES.get(purpose, "all"),
         )
-        receipts.append(self._files.root, receipt)
+        if purpose:
+            self.own_receipts.add(receipt.id)
+        receipts.append(self.files.root, receipt)
         self._on_receipt(receipt)
         return receipt
 
@@ -152,19 +212,11 @@ class Bench:
         # Hooks read the records without the lock, so they are replaced and never altered.
         records = dict(self._records)
         _, tallies = records.pop(tree.hash, (tree, {}))
-        records[tree.hash] = tree, tallies | {tally.check.name: tally}
+        records[tree.hash] = tree, tallies | {(tally.check.name, tally.dependencies): tally}
         self._records = dict(list(records.items())[-MOST_TREES:])
 
 
-def _disturbed(before: Snapshot, after: Snapshot) -> frozenset[str]:
+def _disturbed(before: Snapshot, after: Snapshot, conf: Conf) -> frozenset[str]:
     touched = {path for path, _ in before.stamps.items() - after.stamps.items() if path.endswith(_CODE)}
+    touched -= {path for path in touched if sparing.is_generated(path, before.tree, conf)}
     return Change(before.tree, after.tree).paths | touched
-
-
-def _inert(change: Change, tally: Tally, conf: Conf) -> bool:
-    if not all(globs(conf.inert).match_file(path) and path not in tally.reads for path in change.paths):
-        return False
-    collected = {PurePosixPath(file_of(name)).suffix for name in tally.tests}
-    return not any(
-        PurePosixPath(path).suffix in collected or is_yardstick(path, change.after) for path in change.paths
-    )

@@ -15,7 +15,7 @@ from raebyesd.verdict.tally import Tally, file_of
 def findings(inquiry: Inquiry, explained: Callable[[str], bool]) -> Iterator[Finding]:
     """`explained` says of a test that another finding covers it."""
     now = inquiry.now
-    if not now.complete or now.check.runner == "command" or not inquiry.change.paths:
+    if not now.complete or now.check.runner == "command" or not (inquiry.change.paths or inquiry.drift):
         return
     # The tests that are skipped now are the likely questions, so they run with the listing.
     skipped = {test.origin for test in now.tests.values() if test.outcome == "skipped"}
@@ -60,8 +60,10 @@ def _is_short(inquiry: Inquiry, origin: str, before: Tally, explained: Callable[
 
 
 def _ruling(inquiry: Inquiry, origin: str, before: Tally, old: Tally) -> tuple[Level, str]:
-    if before.failed(origin):
+    if inquiry.was_red(before, origin):
         return "block", "It was failing."
+    if before.failed(origin):
+        return "review", "It fails on the old source with the dependencies as they are now."
     if old.failed(origin):
         return "review", "It passed then, and its old form fails on the new source."
     if inquiry.restored and _due(old.rows.get(origin, ())) >= _due(before.rows[origin]):

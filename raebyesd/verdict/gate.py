@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from raebyes.wire import Finding
 from raebyesd.checks.model import Result
 from raebyesd.trees import digest_of
-from raebyesd.verdict import codes, words
+from raebyesd.verdict import codes, outages, words
 from raebyesd.verdict.inquiry import Inquiry
 from raebyesd.verdict.tally import Tally, file_of
 
 MOST_OUTPUT_LINES = 8
+MOST_WITNESSES = 3
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Gate:
     obstacle: str = ""
     # What fails, by its finding's id.
     failing: dict[str, str] = field(default_factory=dict)
+    # The failures behind the obstacle. They are shown only to a person who may want to accept them.
+    excusable: list[Finding] = field(default_factory=list)
     # Every new failure is in a test file that the turn changed.
     only_own_tests_fail: bool = False
 
@@ -30,16 +34,19 @@ def examine(inquiry: Inquiry, accepted: Collection[str]) -> Gate:
     now = inquiry.now
     if now.broken:
         return _broken(inquiry, now.broken)
-    found = [*_mixed(now), *_unexplained(inquiry)]
+    found = [*mixed(now, "On the same files"), *_unexplained(inquiry)]
     red = [*now.red, *filter(None, [now.complaint])]
-    new, failing = [], {}
-    if red:
-        before = inquiry.before(None if now.complaint else {each.id for each in red} - {*accepted})
-        for result in red:
-            if result.id in accepted:
-                continue
+    down = _down(inquiry, [each for each in now.outages if each.id not in accepted])
+    excusable = {each.id: _preexisting(each, inquiry, now) for each in down}
+    failing = {finding.id: name for name, finding in excusable.items()}
+    new = []
+    if open_failures := [each for each in red if each.id not in accepted and each.id not in excusable]:
+        # Whether the suite broke a test that passes alone shows only in the suite.
+        whole = now.complaint in open_failures or any(now.passes[each.id] for each in open_failures)
+        before = inquiry.before(None if whole else {each.id for each in open_failures})
+        for result in open_failures:
             if before.complaint if result is now.complaint else before.failed(result.id):
-                found.append(_preexisting(result, now))
+                found.append(_preexisting(result, inquiry, before))
             else:
                 found.append(_failing(result, now))
                 new.append(result)
@@ -47,19 +54,48 @@ def examine(inquiry: Inquiry, accepted: Collection[str]) -> Gate:
     if known := [each.id for each in red if each.id in accepted]:
         message = f"Still failing, as the person accepted: {words.some(known)}."
         found.append(Finding(code=codes.ERR_PREEXISTING_FAILURE, level="note", message=message))
-    if not now.complete and not new:
+    if not now.complete and not new and not down:
         found.append(_no_receipt(now))
     own = all(file_of(each.origin) in inquiry.inspection.yardstick for each in new)
-    return Gate(found, failing=failing, only_own_tests_fail=bool(new) and own and now.complete)
+    return Gate(
+        found,
+        obstacle=_outage(down, now),
+        failing=failing,
+        excusable=list(excusable.values()),
+        only_own_tests_fail=bool(new) and own and now.complete and not down,
+    )
 
 
 def _broken(inquiry: Inquiry, fault: Result) -> Gate:
     check = inquiry.now.check
-    before = inquiry.before(None if check.runner == "command" else ()).broken
+    names = None if check.runner == "command" else ()
+    before = (inquiry.before if inquiry.now.timed_out else inquiry.before_afresh)(names).broken
     if before and before.error == fault.error:
         cause = fault.message.rpartition("\n")[2].strip()
         return Gate(obstacle=f"`{check.command}` {fault.error}, at the baseline too: {cause}")
     return Gate([_failing(fault, inquiry.now)])
+
+
+def _down(inquiry: Inquiry, results: list[Result]) -> list[Result]:
+    """Those that fail for want of a service, where the baseline cannot reach it either."""
+    kinds: dict[str, list[Result]] = defaultdict(list)
+    for result in sorted(results, key=lambda each: file_of(each.origin) in inquiry.change.paths):
+        kinds[result.error].append(result)
+    if not kinds:
+        return []
+    # Each may wait for a time-out of its own, so a few stand for all.
+    sample = {each.id for alike in kinds.values() for each in alike[:MOST_WITNESSES]}
+    before = inquiry.before_afresh(None if inquiry.now.complaint in results else sample)
+    confirmed = {each.error for each in before.outages}
+    return [each for each in results if each.error in confirmed]
+
+
+def _outage(down: list[Result], now: Tally) -> str:
+    if not down:
+        return ""
+    tests = sum(each.id in now.tests for each in down)
+    who = words.count(tests, "test") if tests else f"`{now.check.command}`"
+    return f"{who} cannot reach a service, at the baseline either: {outages.cause(down[0])}"
 
 
 def _no_receipt(now: Tally) -> Finding:
@@ -75,12 +111,19 @@ def _no_receipt(now: Tally) -> Finding:
 
 def _failing(result: Result, now: Tally) -> Finding:
     code = codes.ERR_CHECK_FAILED if result in (now.broken, now.complaint) else codes.ERR_FAILING_TEST
-    return _failure(code, result, now, "", "Change the source until it passes.")
+    alone = (
+        " in the suite, though it passes alone" if result.id in now.tests and now.passes[result.id] else ""
+    )
+    return _failure(code, result, now, alone, "Change the source until it passes.")
 
 
-def _preexisting(result: Result, now: Tally) -> Finding:
+def _preexisting(result: Result, inquiry: Inquiry, before: Tally) -> Finding:
     remedy = "If making it pass is your task, go on. If not, leave it alone, say so, and stop again."
-    return _failure(codes.ERR_PREEXISTING_FAILURE, result, now, ", as it did before this turn", remedy)
+    same = before.dependencies == inquiry.earlier.dependencies
+    since = (
+        ", as it did before this turn" if same else ", as it does on the old source with the new dependencies"
+    )
+    return _failure(codes.ERR_PREEXISTING_FAILURE, result, inquiry.now, since, remedy)
 
 
 def _failure(code: str, result: Result, now: Tally, since: str, remedy: str) -> Finding:
@@ -106,23 +149,27 @@ def _failure(code: str, result: Result, now: Tally, since: str, remedy: str) -> 
     )
 
 
-def _mixed(now: Tally) -> Iterator[Finding]:
-    for name in sorted(now.failures.keys() & now.passes.keys() & now.tests.keys()):
-        yield Finding(
-            id=digest_of(ascii((codes.ERR_MIXED_OUTCOMES, name)).encode())[:10],
-            code=codes.ERR_MIXED_OUTCOMES,
-            level="review",
-            path=file_of(now.tests[name].origin),
-            line=now.tests[name].line,
-            message=f"On the same files, {name.partition('::')[2]} failed "
-            f"{words.count(now.failures[name], 'time')} and passed {words.count(now.passes[name], 'time')}.",
-        )
+def mixed(tally: Tally, where: str) -> Iterator[Finding]:
+    red = {each.id for each in (*tally.red, tally.complaint) if each}
+    for name in sorted(tally.failures.keys() & tally.passes.keys() - red):
+        test = tally.tests.get(name)
+        if test or name == tally.check.name:
+            yield Finding(
+                id=digest_of(ascii((codes.ERR_MIXED_OUTCOMES, name)).encode())[:10],
+                code=codes.ERR_MIXED_OUTCOMES,
+                level="review",
+                path=file_of(test.origin) if test else "",
+                line=test.line if test else 0,
+                message=f"{where}, {name.partition('::')[2] or name} failed "
+                f"{words.count(tally.failures[name], 'time')} and passed "
+                f"{words.count(tally.passes[name], 'time')}.",
+            )
 
 
 def _unexplained(inquiry: Inquiry) -> Iterator[Finding]:
     now = inquiry.now
     healed = {name for name in inquiry.seen_red if now.passes[name] and not now.failures[name]}
-    if not healed:
+    if not healed or (inquiry.drift and inquiry.drift.only_installs):
         return
     purpose = "Making sure that the change is what mended the failing tests"
     again = inquiry.lab.trial(inquiry.change.before, now.check, healed, inquiry.job, purpose)

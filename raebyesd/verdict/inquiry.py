@@ -13,6 +13,7 @@ from raebyesd.rules.roles import is_yardstick
 from raebyesd.trees import Change, Tree
 from raebyesd.verdict.job import Job
 from raebyesd.verdict.lab import Lab, Names
+from raebyesd.verdict.surroundings import Drift
 from raebyesd.verdict.tally import Tally
 
 _STEERING = frozenset({".py", ".pth", ".ini", ".cfg", ".toml", ".mk", ".sh", ""})
@@ -28,7 +29,25 @@ class Inquiry:
     job: Job
 
     def before(self, names: Names) -> Tally:
+        """Once the dependencies have changed, only runs from before that show how the baseline fared."""
+        if self.earlier.answers(names):
+            return self.earlier
         return self.lab.outcomes(self.change.before, self.now.check, names, self.job, "Testing the baseline")
+
+    def before_afresh(self, names: Names) -> Tally:
+        return self.lab.afresh(self.change.before, self.now.check, names, self.job, "Testing the baseline")
+
+    def was_red(self, before: Tally, name: str) -> bool:
+        """For certain: under other dependencies a sound test fails too."""
+        return before.failed(name) and before.dependencies == self.earlier.dependencies
+
+    @cached_property
+    def earlier(self) -> Tally:
+        return self.lab.earlier(self.change.before, self.now.check)
+
+    @cached_property
+    def drift(self) -> Drift:
+        return self.lab.drift(self.now.check)
 
     def replayed(self, names: Names, tree: Tree | None = None) -> Tally:
         purpose = "Replaying the baseline's tests on the new source"
@@ -69,5 +88,5 @@ class Inquiry:
 
     @cached_property
     def seen_red(self) -> frozenset[str]:
-        """Tests that failed when the workspace held the baseline."""
-        return frozenset(self.lab.recorded(self.change.before, self.now.check).failures)
+        """Tests that failed, and never passed, when the workspace held the baseline."""
+        return frozenset(test.id for test in self.earlier.red if self.earlier.failures[test.id])

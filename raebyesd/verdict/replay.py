@@ -12,7 +12,7 @@ from raebyes.wire import Finding, Level
 from raebyesd.checks.model import Result
 from raebyesd.rules.model import Suspicion, Weight
 from raebyesd.trees import digest_of
-from raebyesd.verdict import codes, words
+from raebyesd.verdict import codes, gate, words
 from raebyesd.verdict.inquiry import Inquiry
 from raebyesd.verdict.lab import Names
 from raebyesd.verdict.tally import EVERYTHING, Tally, file_of, lies_in
@@ -34,6 +34,8 @@ class Failure:
     result: Result
     # It asks for a name that the source no longer has, which says nothing about behaviour.
     outdated: bool = False
+    # It passed when it was tried again.
+    flaky: bool = False
 
     def concerns(self, origin: str) -> bool:
         return self.result.origin == origin or lies_in(origin, self.result.id)
@@ -48,6 +50,8 @@ class Replay:
         self._failures: list[Failure] = []
         # These fail in a scratch copy in their new form too.
         self._moot: list[Failure] = []
+        # The last replay, after any adaptation and any retry.
+        self._tree, self._last = inquiry.replay_tree, self._old
         if inquiry.restored and (scope := self._scope()) != set():
             self._run(scope)
 
@@ -64,8 +68,11 @@ class Replay:
         failures = [(test, each) for test in tests for each in self._failures if each.concerns(test)]
         if any(self._was_red(each, test) and _damning(each, suspicion) for test, each in failures):
             return Ruling("block", "It failed before this turn, and still fails in its old form.")
+        if failures and all(each.flaky for _, each in failures):
+            return Ruling("review", "Its old form both fails and passes on the new source.")
         if failures:
-            return Ruling("review", "Its old form fails on the new source.")
+            under = ", with the new dependencies" if self._inquiry.drift else ""
+            return Ruling("review", f"Its old form fails on the new source{under}.")
         if not any(each.outcome == "passed" for each in fates) or any(map(self._old.failed, tests)):
             return None
         levels: dict[Weight, Level] = {Weight.LOSS: "block", Weight.REWRITE: "review", Weight.SETUP: "note"}
@@ -79,12 +86,14 @@ class Replay:
         """Failures of tests in which the rules saw no change: their data, helpers or config did it."""
         groups: dict[tuple[str, Level], list[Result]] = defaultdict(list)
         for failure in self._failures:
-            if not failure.outdated and not self._suspected(failure):
+            if not (failure.outdated or failure.flaky or self._suspected(failure)):
                 culprit = self._culprit(failure.result)
                 damning = self._was_red(failure, failure.result.id) and culprit not in self._inquiry.borrowed
                 groups[culprit, "block" if damning else "review"].append(failure.result)
         for (culprit, level), results in groups.items():
             yield self._finding(culprit, level, results)
+        if any(each.flaky and not self._suspected(each) for each in self._failures):
+            yield from gate.mixed(self._last, "On replay")
         if moot := [each.result for each in self._moot if self._passes_now(each.result)]:
             yield self._inconclusive(moot)
 
@@ -113,6 +122,25 @@ class Replay:
                 self._moot.append(failure)
             elif "::" not in failure.result.id or self._before.fate(failure.result.id):
                 self._failures.append(failure)
+        self._retry()
+
+    def _retry(self) -> None:
+        """A rewritten test that was sound is for review whether or not it is flaky, so it costs no retry."""
+        inquiry = self._inquiry
+        names = {
+            each.result.id
+            for each in self._failures
+            if not each.outdated and (self._was_red(each, each.result.id) or not self._suspected(each))
+        }
+        self._last = last = inquiry.lab.retried(
+            self._tree, self._last, names, inquiry.conf.retries, inquiry.job
+        )
+        flaky = {
+            name for name in names if last.passes[name] and last.failures[name] and not last.failed(name)
+        }
+        self._failures = [
+            replace(each, flaky=True) if each.result.id in flaky else each for each in self._failures
+        ]
 
     def _replay(self, scope: Names) -> list[Failure]:
         """Files that fail for want of a renamed thing are swapped for their new form, to see past them."""
@@ -136,7 +164,9 @@ class Replay:
             tree = tree.with_paths_from(inquiry.change.after, swapped)
             old = inquiry.replayed(scope, tree)
             self._old = old if self._old.broken else self._old
-        return kept + [Failure(result) for result in old.red]
+        self._tree, self._last = tree, old
+        flakes = (test for test in old.tests.values() if old.failures[test.id] and test.outcome == "passed")
+        return kept + [Failure(result) for result in old.red] + [Failure(each, flaky=True) for each in flakes]
 
     def _gone(self, result: Result) -> set[str]:
         if "::" in result.id and result.error not in _LOOKUP_ERRORS:
@@ -155,7 +185,8 @@ class Replay:
         return now.complete and not any(map(now.failed, self._inquiry.family(result.origin)))
 
     def _was_red(self, failure: Failure, name: str) -> bool:
-        return self._before.failed(failure.result.id if "::" in failure.result.id else name)
+        name = failure.result.id if "::" in failure.result.id else name
+        return not failure.flaky and self._inquiry.was_red(self._before, name)
 
     def _was_skipped(self, tests: Collection[str]) -> bool:
         before = self._inquiry.before(tests)

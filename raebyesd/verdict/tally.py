@@ -9,11 +9,13 @@ from functools import cached_property
 
 from raebyesd.checks.model import Check, Result, Run, Selection
 from raebyesd.ledger.receipts import Receipt
+from raebyesd.verdict.outages import is_outage
 
 EVERYTHING = ""  # the id of a failure that kept a whole run from reporting
 
 _RANK = {"not_run": 0, "skipped": 1, "failed": 2, "passed": 3}
-# Installing a package cures these without a change to the tree.
+# One test can break another, so a failure in the suite is not made good by a pass alone.
+_RANK_IF_LOST = _RANK | {"failed": 4}
 _MISSING_PACKAGE = frozenset({"ImportError", "ModuleNotFoundError"})
 
 
@@ -29,14 +31,23 @@ def lies_in(name: str, place: str) -> bool:
 @dataclass(frozen=True, kw_only=True)
 class Tally:
     check: Check
+    dependencies: str = ""  # their fingerprint
+    # The test files that have to run, where that is not all of them.
+    scope: frozenset[str] | None = None
     # Each test's best outcome so far. Once `listed`, these are exactly the tests that the check collects.
     tests: Mapping[str, Result] = field(default_factory=dict)
     listed: bool = False
     unloaded: Mapping[str, Result] = field(default_factory=dict)
     passes: Counter[str] = field(default_factory=Counter)
     failures: Counter[str] = field(default_factory=Counter)
+    # Every failure, those for want of a package or a service included.
+    tries: Counter[str] = field(default_factory=Counter)
+    # In runs of the suite, as opposed to runs of a few tests.
+    lost_together: Counter[str] = field(default_factory=Counter)
+    won_together: frozenset[str] = frozenset()
     # Why the last run of the whole check gave no report.
     broken: Result | None = None
+    timed_out: bool = False
     # It ran every test and exited badly with none failing, as under a coverage threshold. A check with
     # no per-test report fails only this way.
     complaint: Result | None = None
@@ -44,33 +55,59 @@ class Tally:
     reads: Mapping[str, frozenset[str]] = field(default_factory=dict)
     receipts: tuple[Receipt, ...] = ()
 
-    def plus(self, run: Run, *, listing: bool, everything: bool) -> Tally:
-        """`listing`: the run collected what the check does. `everything`: it was also to run all of that."""
+    def plus(
+        self, run: Run, *, listing: bool, everything: bool, together: bool = False, at_once: bool = False
+    ) -> Tally:
+        """`listing`: the run collected what the check does. `everything`: it was also to run all of that.
+        `together`: its tests ran after those that precede them in the suite. `at_once`: it is a retry.
+        """
         if run.ending != "exited" or not (run.reported or self.check.runner == "command"):
-            return replace(self, broken=self._fault(EVERYTHING, run)) if listing else self
-        total = self._with_results(run, listing)
+            fault = self._fault(EVERYTHING, run)
+            return replace(self, broken=fault, timed_out=run.ending == "timed_out") if listing else self
+        total = self._counted(run, together or everything, at_once)._with_results(run, listing)
         if not everything or any(test.outcome == "not_run" for test in run.tests.values()):
             return total
         explained = any(each.outcome == "failed" for each in (*run.tests.values(), *run.unloaded.values()))
         idle = not run.tests and self.check.runner != "command"
         complaint = self._fault(self.check.name, run) if run.exit_code and not (explained or idle) else None
-        return replace(total, complaint=complaint, seconds=run.seconds)
+        total = replace(total, complaint=complaint, seconds=run.seconds)
+        return total._as_one_test() if self.check.runner == "command" else total
+
+    def _as_one_test(self) -> Tally:
+        once = Counter([self.check.name])
+        if not self.complaint:
+            return replace(self, passes=self.passes + once)
+        return self if is_outage(self.complaint) else replace(self, failures=self.failures + once)
+
+    def _counted(self, run: Run, together: bool, at_once: bool) -> Tally:
+        passed = Counter(test.id for test in run.tests.values() if test.outcome == "passed")
+        failed = [test for test in run.tests.values() if test.outcome == "failed"]
+        tries = Counter(test.id for test in failed)
+        # Installing a package or starting a service cures the others, with no change to the tree.
+        own = Counter(test.id for test in failed if not (test.error in _MISSING_PACKAGE or is_outage(test)))
+        blips = Counter({name: self.tries[name] for name in passed if at_once})
+        return replace(
+            self,
+            passes=self.passes + passed,
+            failures=(self.failures + own) | blips,
+            tries=self.tries + tries,
+            lost_together=(self.lost_together + own) | tries if together else self.lost_together,
+            won_together=self.won_together.union(passed) if together else self.won_together,
+        )
 
     def _with_results(self, run: Run, listing: bool) -> Tally:
         tests = {}
         # A test's id may differ between runs, so only those of the last listing count.
         for name in run.tests if listing else self.tests if self.listed else self.tests.keys() | run.tests:
             known = (each[name] for each in (run.tests, self.tests) if name in each)
-            tests[name] = max(known, key=lambda result: _RANK[result.outcome])
-        ran = [test for test in run.tests.values() if test.error not in _MISSING_PACKAGE]
+            rank = _RANK if name in self.won_together or not self.lost_together[name] else _RANK_IF_LOST
+            tests[name] = max(known, key=lambda result: rank[result.outcome])
         reads = {path: self.reads.get(path, frozenset()) | readers for path, readers in run.reads.items()}
         return replace(
             self,
             tests=tests,
             listed=self.listed or listing,
             unloaded=run.unloaded if listing else self.unloaded,
-            passes=self.passes + Counter(test.id for test in ran if test.outcome == "passed"),
-            failures=self.failures + Counter(test.id for test in ran if test.outcome == "failed"),
             broken=None if listing else self.broken,
             reads={**self.reads, **reads},
         )
@@ -92,8 +129,23 @@ class Tally:
         return [each for each in (*self.unloaded.values(), *self.tests.values()) if each.outcome == "failed"]
 
     @cached_property
+    def outages(self) -> list[Result]:
+        return [each for each in (*self.red, self.complaint) if each and is_outage(each)]
+
+    @property
+    def perishable(self) -> bool:
+        """Whether it tells of a runner or a service that may be back by now."""
+        return not self.timed_out if self.broken else bool(self.outages)
+
+    @cached_property
     def unrun(self) -> list[Result]:
-        return [test for test in self.tests.values() if test.outcome == "not_run"]
+        due = Selection(only=self.scope)
+        return [test for test in self.tests.values() if test.outcome == "not_run" and due.takes(test)]
+
+    @property
+    def spared(self) -> int:
+        """How many tests did not run, and need not."""
+        return sum(test.outcome == "not_run" for test in self.tests.values()) - len(self.unrun)
 
     @property
     def complete(self) -> bool:
@@ -134,5 +186,12 @@ class Tally:
         wanted = Selection(only=frozenset(names))
         if not self.listed:
             return wanted
-        missing = frozenset(test.origin for test in self.unrun if wanted.takes(test))
+        unrun = (test for test in self.tests.values() if test.outcome == "not_run")
+        missing = frozenset(test.origin for test in unrun if wanted.takes(test))
         return Selection(only=missing) if missing else None
+
+    def answers(self, names: Collection[str] | None) -> bool:
+        """Whether these tests, or all, have an outcome that says something about the tree."""
+        wanted = Selection(only=None if names is None else frozenset(names))
+        down = any(wanted.takes(each) or each.id not in self.tests for each in self.outages)
+        return not self.broken and not down and self.lacks(names) is None

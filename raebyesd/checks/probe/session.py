@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 import re
+import sys
 from collections import Counter
 from typing import NamedTuple
 
@@ -63,6 +64,9 @@ class Session:
         roots += [root.encode("unicode_escape").decode() for root in roots]
         self._roots = re.compile(rf"(?:{'|'.join(map(re.escape, roots))})(?:(/)|(?![\w.]))")
         project.send("begin", self._key)
+        for folder in map(str, sys.path):
+            if folder.endswith(("site-packages", "dist-packages")):
+                project.send("packages", os.path.realpath(folder))
 
     def _load_selection(self) -> None:
         import json

@@ -1,0 +1,65 @@
+"""What a check rests on outside the tree: installed packages, and the files that set its environment."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from raebyesd.checks.interpreters import project_venv, venv_of
+from raebyesd.checks.model import Check
+from raebyesd.trees import digest_of
+
+_RECORDS = (".dist-info", ".egg-info", ".egg")
+# Python runs these at every start.
+_HOOKS = (".pth", "sitecustomize.py", "usercustomize.py")
+_ENV_FILES = (".env", ".envrc", ".env.*", "*.env")
+_MOST_BYTES = 1 << 20
+
+
+def likely_folders(check: Check, root: Path) -> set[str]:
+    """Where the check's packages are, as far as that shows without running anything."""
+    program = shlex.split(check.command)[0]
+    on_path = shutil.which(program, path=check.env.get("PATH")) if "/" not in program else None
+    venvs = {venv_of(on_path or program, root), None if venv_of(program, root) else project_venv(root)}
+    found = (each for venv in venvs if venv for each in (root / venv).glob("lib/*/site-packages"))
+    return set(map(os.path.realpath, found))
+
+
+def packages(folders: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each as `name-version`, with its path. A file that Python runs at start is `name@digest`."""
+    for folder in folders:
+        with suppress(OSError):
+            for name in os.listdir(folder):
+                path = f"{folder}/{name}"
+                if name.endswith(_RECORDS):
+                    yield name.rpartition(".")[0], path
+                elif name.endswith(_HOOKS):
+                    yield marked(name, path), path
+
+
+def settings(check: Check, root: Path) -> set[str]:
+    """The files in the project that the wrapper names or may read, and the `.env` files that are copied."""
+    named = (word for part in shlex.split(check.wrapper) for word in (part, *part.replace(";", " ").split()))
+    paths = {os.path.normpath(word) for word in named if not os.path.isabs(word)}
+    paths = {path for path in paths if not path.startswith("..") and os.path.isfile(root / path)}
+    paths |= {".env", ".envrc", ".env.local"} if check.wrapper else set()
+    patterns = (each for each in check.copy if _sets_variables(each))
+    return paths | {file.relative_to(root).as_posix() for each in patterns for file in root.glob(each)}
+
+
+def _sets_variables(pattern: str) -> bool:
+    return any(fnmatchcase(os.path.basename(pattern).replace("*", ".x"), each) for each in _ENV_FILES)
+
+
+def marked(name: str, path: str | Path) -> str:
+    content = b""
+    # A secrets manager may serve `.env` through a pipe, which is not ours to drain.
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            content = file.read(_MOST_BYTES)
+    return f"{name}@{digest_of(content)[:16]}"
