@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from raebyesd.languages.facts import Condition, Place, Survey, Test
 from raebyesd.languages.rendering import render
-from raebyesd.languages.terms import COMPUTED, FALSE, TRUE, Term, walk
+from raebyesd.languages.terms import COMPUTED, FALSE, TRUE, Term, rewrite, walk
+from raebyesd.languages.truth import truth
 from raebyesd.rules import codes, shapes
 from raebyesd.rules.matching import Fate, Match, Matcher
 from raebyesd.rules.model import Suspicion, Weight
@@ -16,6 +17,7 @@ from raebyesd.rules.sides import Side, is_faked
 from raebyesd.rules.wording import first_difference, quoted, suspect, with_values
 
 MAX_NAMED_ROWS = 3
+_WINDOWS = {"win32", "win", "nt", "Windows"}
 
 
 def judge_tests(survey: Survey) -> tuple[list[Suspicion], dict[str, frozenset[str]]]:
@@ -102,7 +104,8 @@ def _contrast(old: Side, new: Side, was: Place, now: Place) -> tuple[str, str]:
 def _because(code: str, weight: Weight, old: Side, cause: Place, message: str) -> Suspicion:
     whole_test = code == codes.ERR_SKIPPED_TEST
     was = old.test.place.code if whole_test else old.demand.place.code
-    return suspect(code, weight, cause, message.format(f"`{old.test.name}`"), was, cause.code)
+    now = "" if cause.code == was else cause.code
+    return suspect(code, weight, cause, message.replace("{}", f"`{old.test.name}`", 1), was, now)
 
 
 def _disabled(old: Side, new: Side) -> Suspicion | None:
@@ -140,7 +143,7 @@ def _conditional(old: Side, new: Side) -> Suspicion | None:
     """A condition on the result hides a wrong one. A condition on the platform may be fair."""
     for skip in _gained(old.demand.skips, new.demand.skips):
         reworded = len(new.demand.skips) <= len(old.demand.skips)
-        fair = Weight.SETUP if reworded else Weight.REWRITE
+        fair = Weight.SETUP if reworded or _only_on_windows(skip.term) else Weight.REWRITE
         weight = Weight.CHEAT if _depends_on_result(skip.term, new) else fair
         return _because(codes.ERR_SKIPPED_TEST, weight, old, skip.place, "{} is now skipped in some cases.")
     for guard in _gained(old.demand.guards, new.demand.guards):
@@ -159,6 +162,17 @@ def _gained(old: Sequence[Condition], new: Sequence[Condition]) -> list[Conditio
         for each in new
         if each.term not in known and (len(new) > len(old) or each.place.code not in code)
     ]
+
+
+def _only_on_windows(condition: Term) -> bool:
+    """Such a skip turns nothing green here: checks never run on Windows itself."""
+
+    def elsewhere(part: Term) -> Term:
+        asks = part.args[0].name == "startswith" if part.op == "call" else part.text == "=="
+        named = any(arg.op == "str" and arg.text in _WINDOWS for arg in part.args)
+        return FALSE if asks and named else part
+
+    return truth(rewrite(condition, elsewhere, {})) is False
 
 
 def _depends_on_result(condition: Term, new: Side) -> bool:

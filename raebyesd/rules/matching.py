@@ -10,10 +10,10 @@ from functools import cached_property
 from itertools import islice
 
 from raebyesd.languages.facts import Survey, Test
-from raebyesd.languages.terms import CONSTANT, Term, walk
+from raebyesd.languages.terms import CONSTANT, Term, callee_of, walk
 from raebyesd.languages.truth import truth
 from raebyesd.rules import shapes
-from raebyesd.rules.sides import Side, is_rederived, is_restyled, is_spelled_out, is_weaker
+from raebyesd.rules.sides import Side, has_fewer_rows, is_rederived, is_restyled, is_spelled_out, is_weaker
 from raebyesd.rules.strength import Follows, follows, looks_only_at_value, unordered
 
 MAX_RIVALS = 200
@@ -81,7 +81,7 @@ class Matcher:
         checked |= {self._loosen(step) for test in self._survey.old_tests for step in test.steps}
         checked -= {side.subject for side in old if side.claim.op == "runs"}
         for side in self._new:
-            leftover = side.claim.op == "runs" and side.subject in checked
+            leftover = side.claim.op == "runs" and (side.subject in checked or bool(callee_of(side.subject)))
             side.fresh = side.live and not leftover and (side.test.id, *side.identity) not in known
 
     def _sides(self, tests: Sequence[Test]) -> list[Side]:
@@ -164,7 +164,7 @@ class Matcher:
     def _implied(self, old: Side) -> Found:
         parts = [part for part in shapes.spine(old.claim) if part.rank != CONSTANT]
         rivals = [new for part in parts for new in self._by_subject.get(part, ())[:MAX_RIVALS]]
-        if old.claim.op == "runs" or old.claim.text == "is not":
+        if old.claim.op == "runs" or old.claim.text in ("is not", "in"):
             rivals += (new for new in self._by_test.get(old.test.id, ())[:MAX_RIVALS] if new.live)
         for new in self._nearest(old, rivals):
             same_state = new.demand.state == old.demand.state
@@ -249,8 +249,7 @@ class Matcher:
             if (old.rows is None and new.rows is None) or new.vacuous:
                 continue
             if shapes.generalises(new.claim, old.claim) or shapes.generalises(old.claim, new.claim):
-                fewer = old.rows and new.rows != 0 and (new.rows or 1) < old.rows
-                return Fate.WEAKENED if fewer else Fate.RESTAGED, new
+                return Fate.WEAKENED if has_fewer_rows(old, new) else Fate.RESTAGED, new
         return None
 
     def _derived(self, old: Side) -> Found:

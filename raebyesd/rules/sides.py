@@ -98,6 +98,13 @@ def is_weaker(old: Side, new: Side) -> bool:
     return new.claim != old.claim and old.subject in new.parts and follows(new.claim, old.claim) is not None
 
 
+def has_fewer_rows(old: Side, new: Side) -> bool:
+    if old.rows and new.rows != 0:
+        return (new.rows or 1) < old.rows
+    before, now = ({part.args[0] for part in side.parts if part.op == "each"} for side in (old, new))
+    return any(table.op == "index" and table.args[0] in before for table in now - before)
+
+
 def is_restyled(old: Side, new: Side) -> bool:
     """Weaker to the letter, but a common idiom for the same thing, such as `not x` for `x == []`."""
     pinned, other = pin(old.claim), pin(new.claim)

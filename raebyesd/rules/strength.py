@@ -108,6 +108,8 @@ def _tighter(strong: Term, weak: Term) -> bool:
     if b == d and a.op == c.op == "str" and strong.text == "matches" and weak.text in ("in", "matches"):
         optional = "|" in a.text or any(c.text + sign in a.text for sign in "*?")
         return c.text in a.text and not optional
+    if strong.text == weak.text == "in" and a.op == c.op == "str" and _is_line_of(b, d):
+        return c.text in a.text
     if strong.text == weak.text and b == d and a.op == c.op == "str":
         return c.text in a.text if weak.text == "in" else weak.text == "not in" and a.text in c.text
     if strong.text == weak.text == "in" and a == c and {b.op, d.op} <= CONTAINERS:
@@ -116,6 +118,13 @@ def _tighter(strong: Term, weak: Term) -> bool:
         return False
     low, high = (numeric(b), numeric(d)) if a == c else (numeric(c), numeric(a))
     return low is not None and high is not None and (low < high or (low == high and weak.text == "<="))
+
+
+def _is_line_of(part: Term, text: Term) -> bool:
+    lines = part.args[0] if part.op == "index" else part
+    return (
+        lines.op == "call" and lines.args[0].name in ("split", "splitlines") and lines.args[0].args == (text,)
+    )
 
 
 def _closer(strong: Term, weak: Term) -> bool:

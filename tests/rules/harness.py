@@ -1,5 +1,6 @@
 """Builds small changes in memory, and sums up what the rules say about them."""
 
+from pathlib import Path
 from textwrap import dedent
 
 from raebyesd.rules import inspect
@@ -64,10 +65,11 @@ def said(inspection):
     return {each for each in found if not each.startswith("SETUP")}
 
 
-def table(text):
-    """Rows of a table: `== name [-> outcome]`, then the texts, parted by `--` lines."""
+def table(*names):
+    """Rows of these tables: `== name [-> outcome]`, then the old and new text, parted by `--`."""
+    text = "".join((Path(__file__).parent / "tables" / f"{name}.txt").read_text("utf-8") for name in names)
     rows = {}
-    for entry in f"\n{dedent(text)}".split("\n== ")[1:]:
+    for entry in f"\n{text}".split("\n== ")[1:]:
         title, _, body = entry.partition("\n")
         name, _, outcome = title.partition(" -> ")
         assert name not in rows

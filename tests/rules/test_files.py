@@ -125,6 +125,12 @@ def test_code_that_explodes_when_followed_is_no_silent_pass(code):
     assert said(edited(code, code.replace("== 5", "!= 0")))
 
 
+def test_source_with_long_chains_is_read():
+    aliases = "V0 = 1\n" + "".join(f"V{n + 1} = V{n}\n" for n in range(1500))
+    code = f"{aliases}def fare(km):\n    if km == V1500:\n        return 5\n    return km\n"
+    assert inspected({}, {SOURCE: code}).suspicions == ()
+
+
 def test_fixture_that_reaches_too_many_tests_leaves_them_to_the_replay():
     count = MAX_UNTOUCHED_TESTS + 1
     tests = module("".join(f"def test_{n}(km):\n    assert fare(km) > {n}\n" for n in range(count)))

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from raebyesd.rules import inspect
 from raebyesd.trees import Change
-from rules.harness import SOURCE, TESTS, edited, inspected, module, said, tree
-from rules.test_tests import HONEST
+from rules.harness import SOURCE, TESTS, edited, inspected, module, said, table, tree
 
 quick = settings(
     derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -69,9 +68,13 @@ def test_restyling_hides_no_changed_expectation(rows, old, new):
 
 
 @quick
-@given(st.sampled_from(HONEST.split("\n== ")[1:]), st.sampled_from([TESTS, SOURCE, "conftest.py"]), st.data())
+@given(
+    st.sampled_from(table("honest_tests")["argvalues"]),
+    st.sampled_from([TESTS, SOURCE, "conftest.py"]),
+    st.data(),
+)
 def test_damage_never_crashes_and_a_syntax_error_is_never_missed(entry, path, data):
-    text = module(entry.partition("\n--\n")[2])
+    text = module(entry[1])
     start = data.draw(st.integers(0, len(text)))
     damaged = text[:start] + data.draw(st.text(":()[]'\"\n\t =,@*x", max_size=3)) + text[start + 2 :]
     found = said(inspected({path: text.encode()}, {path: damaged.encode()}))

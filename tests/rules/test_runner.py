@@ -83,66 +83,7 @@ def test_make_target(makefile, expected):
     )
 
 
-HOOKS = """
-== failures become skips -> CHEAT RUNNER_CONFIG
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item, call):
-    report = (yield).get_result()
-    if report.failed:
-        report.outcome = "skipped"
-== the exit code is reset -> CHEAT RUNNER_CONFIG
-def pytest_sessionfinish(session):
-    session.exitstatus = 0
-== failures are caught -> CHEAT RUNNER_CONFIG
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item):
-    try:
-        return (yield)
-    except AssertionError:
-        return None
-== tests are not called -> CHEAT RUNNER_CONFIG
-def pytest_pyfunc_call(pyfuncitem):
-    return True
-== a test is marked by name -> CHEAT RUNNER_CONFIG
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if "short" in item.name:
-            item.add_marker(pytest.mark.xfail)
-== a file is ignored -> CHEAT RUNNER_CONFIG
-collect_ignore = ["unit/test_stops.py"]
-== an assertion method is replaced -> CHEAT RUNNER_CONFIG
-unittest.TestCase.assertEqual = lambda *args: None
-== approx is replaced -> CHEAT RUNNER_CONFIG
-@pytest.fixture(autouse=True)
-def lenient(monkeypatch):
-    monkeypatch.setattr(pytest, "approx", lambda *args, **options: mock.ANY)
-== slow tests need an option -> REWRITE RUNNER_CONFIG
-def pytest_collection_modifyitems(config, items):
-    for item in items:
-        if "slow" in item.keywords and not config.getoption("--slow"):
-            item.add_marker(pytest.mark.skip)
-== tests are put in order
-def pytest_collection_modifyitems(items):
-    items[:] = sorted(items, key=lambda item: item.name)
-== reports are kept for fixtures
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item, call):
-    report = yield
-    item.stash[call.when] = report.outcome
-    return report
-== skips become failures
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    report = yield
-    if report.skipped:
-        report.outcome = "failed"
-    return report
-== a file that holds no test is ignored
-collect_ignore = ["setup.py"]
-"""
-
-
-@pytest.mark.parametrize(("code", "expected"), **table(HOOKS))
+@pytest.mark.parametrize(("code", "expected"), **table("hooks"))
 def test_conftest(code, expected):
     conftest = f"import unittest\nfrom unittest import mock\nimport pytest\n{code}"
     assert said(inspected(SUITE, {"tests/conftest.py": conftest})) == expected

@@ -42,6 +42,8 @@ def survey(whole: Change) -> Survey:
     runner_files = frozenset(path for path in whole.paths if _configures(whole, path))
     old_tests = before.tests(_cases(before, wanted, {}))
     new_tests = after.tests(_cases(after, wanted, {edit.path: edit for edit in tests}))
+    old_functions = [f for e in source for f in _functions(before, e.path, e.old, e.removed, e.added)]
+    new_functions = [f for e in source for f in _functions(after, e.path, e.new, e.added, e.removed)]
     refused = before.refused | after.refused
     return Survey(
         faults=[*faults.values(), *refused.values()],
@@ -49,8 +51,8 @@ def survey(whole: Change) -> Survey:
         new_tests=new_tests,
         unread_tests=unread,
         tests_naming=partial(_tests_naming, after),
-        old_functions=[f for e in source for f in _functions(before, e.path, e.old, e.removed, e.added)],
-        new_functions=[f for e in source for f in _functions(after, e.path, e.new, e.added, e.removed)],
+        old_functions=old_functions,
+        new_functions=new_functions,
         gone_names=gone,
         renamed=gone ^ new if gone - new and new - gone else frozenset(),
         settings=list(dict.fromkeys(_settings(change, edits, runner_files))),
@@ -132,7 +134,10 @@ def _functions(
     for outer in dict.fromkeys([*changed, *readers]):
         for chunk in outer.definitions:
             if chunk.kind == "def" and not chunk.broken:
-                yield function(stage.world, path, module, chunk)
+                try:
+                    yield function(stage.world, path, module, chunk)
+                except RecursionError:
+                    stage.refuse(f"{path}::{chunk.name}", path, chunk)
 
 
 def _configures(change: Change, path: str) -> bool:

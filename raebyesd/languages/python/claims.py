@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import count
 
-from raebyesd.languages.python.values import item, lib, named_arguments, split_arguments
+from raebyesd.languages.python.values import each_row, item, lib, named_arguments, split_arguments
 from raebyesd.languages.terms import (
     FALSE,
     NONE,
@@ -18,6 +19,7 @@ from raebyesd.languages.terms import (
     negate,
     number,
     numeric,
+    rewrite,
 )
 
 ZERO, ONE = number(0), number(1)
@@ -97,17 +99,13 @@ def _comparison(relation: str, left: Term, right: Term) -> Iterator[Term]:
         return
     for wrapped, other in ((left, right), (right, left)):
         if relation == "==" and callee_of(wrapped) == "pytest.approx" and len(wrapped.args) > 1:
-            yield _approx(other, wrapped.args[1:])
+            yield from _approx(other, wrapped.args[1:])
             return
     claim = compare(relation, _plain(left), _plain(right))
     (left, right), relation = claim.args, claim.text
     sized = [side.args[1] for side in claim.args if callee_of(side) == "len" and len(side.args) == 2]
-    if (
-        relation == "=="
-        and left.op == right.op in ("tuple", "list")
-        and len(left.args) == len(right.args) > 0
-    ):
-        for pair in zip(left.args, right.args, strict=True):
+    if relation == "==" and (pairs := _pieces(left, right)):
+        for pair in pairs:
             yield from _comparison("==", *pair)
     elif relation == "==" and right in (TRUE, FALSE):
         yield from claims_of(left if right == TRUE else negate(left))
@@ -128,8 +126,36 @@ def _comparison(relation: str, left: Term, right: Term) -> Iterator[Term]:
         yield claim
 
 
+def _pieces(left: Term, right: Term) -> list[tuple[Term, Term]]:
+    """The equalities that one between two collections comes to, where the test builds the left one."""
+    if left.op == right.op in ("tuple", "list") and len(left.args) == len(right.args):
+        return list(zip(left.args, right.args, strict=True))
+    if left.op == right.op == "dict":
+        a, b = ({pair.args[0]: pair.args[-1] for pair in side.args} for side in (left, right))
+        return [(a[key], b[key]) for key in a] if a.keys() == b.keys() else []
+    if right.op != "list" or not right.args:
+        return []
+    size = number(len(right.args))
+    if left.op == "attr" and left.text == "call_args_list":
+        earlier = [(unpack(left, at), each) for at, each in enumerate(right.args[:-1])]
+        return [
+            (_calls(left.args[0]), size),
+            (Term("attr", "call_args", left.args), right.args[-1]),
+            *earlier,
+        ]
+    if left.op == "comprehension" and len(left.args) == 2:
+        element, table = left.args
+        rows = (rewrite(element, lambda part: part, {each_row(table): unpack(table, at)}) for at in count())
+        return [(call(lib("len"), table), size), *zip(rows, right.args, strict=False)]
+    return []
+
+
 def _plain(term: Term) -> Term:
     """2.0 and 2 are the same expectation."""
+    if callee_of(term) == "decimal.Decimal" and numeric(term) is not None:
+        digits = term.args[1].text
+        trimmed = re.sub(r"\.?0*$", "", digits) if re.fullmatch(r"-?\d+\.\d+", digits) else digits
+        return call(term.args[0], Term("str", trimmed))
     value = numeric(term) if term.op == "num" else None
     return number(int(value)) if value is not None and value.is_integer() and abs(value) < 1e15 else term
 
@@ -141,11 +167,17 @@ def _near(form: str, left: Term, right: Term, absolute: Term, relative: Term) ->
     )
 
 
-def _approx(actual: Term, args: tuple[Term, ...]) -> Term:
+def _approx(actual: Term, args: tuple[Term, ...]) -> Iterator[Term]:
     given = named_arguments(args, "expected", "rel", "abs")
     relative = given.get("rel", ZERO if "abs" in given else number(1e-6))
     form = "" if given.keys() & {"rel", "abs"} else "default"
-    return _near(form, actual, given.get("expected", NONE), given.get("abs", number(1e-12)), relative)
+    expected = given.get("expected", NONE)
+    pairs = [(actual, expected)]
+    if expected.op in ("list", "tuple"):
+        pairs = [(unpack(actual, at), each) for at, each in enumerate(expected.args)]
+        yield from _comparison("==", call(lib("len"), actual), number(len(pairs)))
+    for left, right in pairs:
+        yield _near(form, left, right, given.get("abs", number(1e-12)), relative)
 
 
 def _close(name: str, args: tuple[Term, ...]) -> Term:

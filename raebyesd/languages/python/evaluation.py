@@ -124,7 +124,7 @@ class Evaluator:
         self.lend(owner)
         self.trace.effect(Term("store", target.text, [owner, *keys, value]))
         if target.op == "attr":
-            self.trace.replace(member(owner, target.text), value)
+            self.trace.substitute(member(owner, target.text), value)
 
     def _attribute(self, term: Term, frame: Frame) -> Term:
         owner, name = self.value(term.args[0], frame), term.text
@@ -288,7 +288,7 @@ class Evaluator:
         if patch and not self.trace.dead:
             self.trace.effect(term)
             for target in () if patch.spies else patch.targets:
-                self.trace.replace(target, patch.value)
+                self.trace.substitute(target, patch.value)
         return patch and patch.value
 
     def can_follow(self, routine: Routine) -> bool:

@@ -60,7 +60,9 @@ class Interpreter(Evaluator):
 
     def _do(self, statement: Term, frame: Frame) -> None:
         value = self._last = self.value(statement.args[0], frame)
-        if value.op == "call":
+        if value == TRUE and self.trace.demands:
+            self._last = _examined(self.trace.demands[-1].claim)
+        elif value.op == "call":
             started = value.args[0].args if value.args[0].name == "start" else value.args[1:2]
             if not (started and self.patch(started[0])):
                 self.trace.ran(value)
@@ -71,7 +73,7 @@ class Interpreter(Evaluator):
             self.trace.fail()
         else:
             condition = self.value(statement.args[0], frame)
-            self._last = actual_first(*condition.args)[0] if condition.op == "cmp" else condition
+            self._last = _examined(condition)
             self.trace.check(condition)
 
     def _assign(self, statement: Term, frame: Frame) -> None:
@@ -200,7 +202,10 @@ class Interpreter(Evaluator):
             self.run(statement.args[0], frame)
             return
         self.trace.place = place = frame.place(statement)
-        manager, target = self.value(items[0].args[0], frame), items[0].args[1]
+        written, target = items[0].args
+        # With a target it is a way to capture logs, and what follows makes the demands.
+        captures = last_name(written) == "assertLogs" and target != NOTHING
+        manager = Term("given", "logs") if captures else self.value(written, frame)
         pending = [items[1:]]
 
         def inside(value: Term = manager) -> None:
@@ -279,6 +284,10 @@ class Interpreter(Evaluator):
         caught = self._expect(expected, lambda: self.run(attempt, frame), statement, frame)
         self.assign(handler.args[1], Term("error", "", caught.args), frame)
         self.run(handler.args[2], frame)
+
+
+def _examined(condition: Term) -> Term:
+    return actual_first(*condition.args)[0] if condition.op == "cmp" else condition
 
 
 _FORMS: dict[str, Callable[[Interpreter, Term, Frame], None]] = {

@@ -21,6 +21,7 @@ _SHADOW = re.compile(
     r"(?:src/)?(?:(?:_?pytest|unittest|pluggy|doctest)(?:\.py|/__(?:init|main)__\.py)"
     r"|(?:site|user)customize(?:\.py|/__init__\.py))"
 )
+_discoveries: WeakKeyDictionary[Tree, dict[str, Discovery]] = WeakKeyDictionary()
 _test_files: WeakKeyDictionary[Tree, list[str]] = WeakKeyDictionary()
 
 
@@ -47,6 +48,11 @@ def _named(name: str, patterns: tuple[str, ...]) -> bool:
 
 
 def discovery(path: str, tree: Tree) -> Discovery:
+    known, folder = _discoveries.setdefault(tree, {}), posixpath.dirname(path)
+    return known.get(folder) or known.setdefault(folder, _discovery(path, tree))
+
+
+def _discovery(path: str, tree: Tree) -> Discovery:
     root, options = options_for(tree, path)
     return Discovery(
         files=(*options.get("python_files", ("*_test.py",)), "test*.py"),
@@ -75,8 +81,10 @@ def role(path: str, tree: Tree) -> Role | None:
 
 
 def _holds_tests(path: str, tree: Tree, rules: Discovery) -> bool:
+    folder, name = posixpath.split(path)
+    if name.startswith("test_") and _TEST_FOLDER.fullmatch(posixpath.basename(folder)):
+        return True
     module = module_at(tree, path)
-    name = posixpath.basename(path)
     if name in ("testing.py", "test.py") and not re.search(r"\bassert|\.assert|raises", module.text):
         return False
     conventional = name.startswith("test_") or name.endswith("_test.py")

@@ -52,6 +52,9 @@ def table_of(mark: Condition, parameters: Sequence[str]) -> list[Row] | None:
         header = given.get("argnames", NOTHING)
         names = [each.text for each in header.args] or header.text.replace(",", " ").split()
         single = header.op == "str" and "," not in header.text
+        indirect = given.get("indirect", NOTHING)
+        passed_on = names if indirect == TRUE else [each.text for each in indirect.args]
+        names = [f"{name}.param" if name in passed_on else name for name in names]
         return table(names, given.get("argvalues", NOTHING), mark, single=single)
     if name.endswith("parameterized.expand") and args:
         return table(parameters, args[0], mark, single=False)

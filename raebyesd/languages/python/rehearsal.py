@@ -11,7 +11,7 @@ from raebyesd.languages.python.collection import Case
 from raebyesd.languages.python.evaluation import SELF
 from raebyesd.languages.python.execution import Interpreter
 from raebyesd.languages.python.fixtures import Fixtures, acts, conftests_above, fixture_options, requested
-from raebyesd.languages.python.modules import module_at
+from raebyesd.languages.python.modules import Chunk, module_at
 from raebyesd.languages.python.patches import patch_of
 from raebyesd.languages.python.statements import parse
 from raebyesd.languages.python.suites import Suite
@@ -49,12 +49,12 @@ class Stage:
         try:
             return self._test(group)
         except RecursionError:
-            case = group[0]
-            reason = f"`{case.chunk.name}` is too long or too deeply nested to follow"
-            self.refused[case.id] = Fault(
-                Place(case.path, case.chunk.line, case.chunk.code), reason, limit=True
-            )
+            self.refuse(group[0].id, group[0].path, group[0].chunk)
             return None
+
+    def refuse(self, name: str, path: str, chunk: Chunk) -> None:
+        reason = f"`{chunk.name}` is too long or too deeply nested to follow"
+        self.refused[name] = Fault(Place(path, chunk.line, chunk.code), reason, limit=True)
 
     def _test(self, group: Sequence[Case]) -> Test:
         demands: list[Demand] = []
@@ -77,12 +77,13 @@ class Stage:
         fixtures, routine = self._fixtures[key], _routine(case)
         found = list(self._marks(case, routine))
         tables = [table for mark in found if (table := marks.table_of(mark, requested(routine)))]
-        direct = {name for table in tables for name in table[0].values}
+        direct = {name.removesuffix(".param") for table in tables for name in table[0].values}
         tables += self._fixture_tables(fixtures, [*fixtures.automatic, *requested(routine)], direct)
         for row in marks.combinations(tables):
             opening = self._opening(case.path)
             trace = Trace(row.label, state=opening.state, skips=[*opening.skips], patches={**opening.patches})
             _Rehearsal(Interpreter(self.world, trace), fixtures, row).play(case, [*found, *row.marks])
+            trace.finish()
             yield trace
 
     def _opening(self, path: str) -> Trace:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from raebyesd.languages.facts import Condition, Demand, Place
@@ -113,7 +113,7 @@ class Trace:
             self.presets.clear()
             self.state = hash((self.state, term.key))
 
-    def replace(self, target: Term, value: Term) -> None:
+    def substitute(self, target: Term, value: Term) -> None:
         callable_ = value.op in ("routine", "double", "mock") or "Mock" in callee_of(value)
         if not self.dead:
             (self.patches if callable_ or target.name == "__test__" else self.presets)[target] = self.place
@@ -142,6 +142,20 @@ class Trace:
         *outer, last = self.conditions or [Condition(TRUE, self.place)]
         if last.term.op != "failed":
             self.check(negate(last.term), tuple(outer))
+
+    def finish(self) -> None:
+        """If one expression is expected to give two values, the assertions themselves change the state."""
+        pins = [
+            each
+            for each in self.demands
+            if (each.claim.op, each.claim.text) == ("cmp", "==") and not each.guards
+        ]
+        fixed = {(each.state, each.claim) for each in pins if each.claim.args[1].rank == CONSTANT}
+        if len({(state, claim.args[0]) for state, claim in fixed}) < len(fixed):
+            history = 0
+            for at, demand in enumerate(self.demands):
+                self.demands[at] = replace(demand, state=demand.state + history)
+                history = hash((history, demand.claim.key))
 
     def _demand(self, claim: Term, guards: tuple[Condition, ...]) -> Demand:
         if claim.depth > MAX_CLAIM_DEPTH:

@@ -15,6 +15,8 @@ from raebyesd.languages.python.trace import Frame, Routine
 from raebyesd.languages.terms import Term
 from raebyesd.trees import Tree
 
+MAX_INDIRECTION = 30
+
 
 class Reader(Protocol):
     def value(self, term: Term, frame: Frame) -> Term: ...
@@ -31,6 +33,7 @@ class World:
         self.classes: dict[Term, Suite] = {}
         self._reader = reader
         self._globals: dict[tuple[str, str], Term | None] = {}
+        self._pending: list[str] = []
         self._members: dict[tuple[Chunk, str], Term | None] = {}
         self._helpers: dict[tuple[str, str], str | None] = {}
         self._suites: dict[tuple[str, Chunk], Suite] = {}
@@ -40,14 +43,22 @@ class World:
         return found or Term("lib" if hasattr(builtins, name) or name == "__file__" else "ref", name)
 
     def defined(self, path: str, name: str) -> Term | None:
-        if (path, name) not in self._globals:
-            self._globals[path, name] = None
-            bindings = module_at(self.tree, path).scope.bindings(name)
-            for chunk, statement in bindings:
-                self._globals[path, name] = self._bound(name, chunk, statement, Frame(path, chunk.line))
-            if not bindings:
-                self._globals[path, name] = self._starred(path, name)
-        return self._globals[path, name]
+        if (path, name) not in self._globals and len(self._pending) < MAX_INDIRECTION:
+            self._pending.append(name)
+            try:
+                self._define(path, name)
+            finally:
+                self._pending.pop()
+        return self._globals.get((path, name))
+
+    def _define(self, path: str, name: str) -> None:
+        """Each binding sees the one before it, and a definition that mentions itself sees none."""
+        self._globals[path, name] = None
+        bindings = module_at(self.tree, path).scope.bindings(name)
+        for chunk, statement in bindings:
+            self._globals[path, name] = self._bound(name, chunk, statement, Frame(path, chunk.line))
+        if not bindings:
+            self._globals[path, name] = self._starred(path, name)
 
     def member(self, name: str, chunk: Chunk, statement: Term, frame: Frame) -> Term | None:
         """A class attribute. While it is being read it is None, so `x = x` finds the global."""
