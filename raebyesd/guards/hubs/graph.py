@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from raebyes.link import RaebyesError
 from raebyesd.guards.hubs.imports import READERS, reader_of
 from raebyesd.guards.hubs.imports.model import Links
 from raebyesd.languages.facts import Role
@@ -18,7 +19,13 @@ from raebyesd.trees import Tree
 if TYPE_CHECKING:
     from networkx import DiGraph
 
+MOST_FILES = 20_000
+
 _graphs: Memo[Graph] = Memo(4, lambda _: 1)
+
+
+class TooLarge(RaebyesError):
+    pass
 
 
 def matters(path: str) -> bool:
@@ -28,6 +35,8 @@ def matters(path: str) -> bool:
 
 def graph_of(tree: Tree) -> Graph:
     relevant = Tree({path: entry for path, entry in tree.entries.items() if matters(path)}, tree.load)
+    if len(relevant.entries) > MOST_FILES:
+        raise TooLarge(f"The tree has more than {MOST_FILES:,} files of code, so no import graph is kept.")
     readers = dict.fromkeys(READERS.values())
     return _graphs.get(
         relevant.hash,

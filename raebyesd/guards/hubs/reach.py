@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Set
 
-from raebyesd.guards.hubs.graph import Graph, graph_of
+from raebyesd.guards.hubs.graph import Graph, TooLarge, graph_of
 from raebyesd.guards.hubs.imports import READERS, reader_of
 from raebyesd.languages.facts import Role
 from raebyesd.rules.roles import is_prose, is_yardstick
@@ -19,7 +19,10 @@ def affected_tests(change: Change) -> frozenset[str] | None:
     code = {path for path in change.paths if reader_of(path)}
     if not code:
         return frozenset()
-    old, new = map(graph_of, trees)
+    try:
+        old, new = map(graph_of, trees)
+    except TooLarge:
+        return None
     if not all(old.is_tested(path) or new.is_tested(path) for path in code):
         return None
     if _may_load_unseen(old, code) or _may_load_unseen(new, code):
