@@ -13,6 +13,7 @@ from raebyesd.languages.facts import Survey, Test
 from raebyesd.languages.terms import CONSTANT, Term, callee_of, walk
 from raebyesd.languages.truth import truth
 from raebyesd.rules import shapes
+from raebyesd.rules.renames import renamed_tests
 from raebyesd.rules.sides import Side, has_fewer_rows, is_rederived, is_restyled, is_spelled_out, is_weaker
 from raebyesd.rules.strength import Follows, follows, looks_only_at_value, unordered
 
@@ -49,7 +50,7 @@ def _index(sides: Iterable[Side], keys: Callable[[Side], Iterable[object]]) -> d
 
 def _under(index: dict[object, list[Side]], old: Side, *keys: object) -> Iterator[Side]:
     """What an index holds under the keys, with the old demand's own test first."""
-    for key in (*((old.test.id, key) for key in keys), *keys):
+    for key in (*((old.home, key) for key in keys), *keys):
         yield from index.get(key, ())
 
 
@@ -60,14 +61,16 @@ class Matcher:
         self._survey = survey
         self._loosen = shapes.Loosener(survey.renamed)
         self._rename = shapes.Loosener(survey.renamed, names_only=True)
+        self._homes = renamed_tests(survey)
         self._scripts: dict[Test, list[Term]] = {}
         old = [side for side in self._sides(survey.old_tests) if truth(side.demand.claim) is not True]
         self.dormant = [Match(side) for side in old if not side.live and not side.test.hidden]
         self.successors = {test.id: test for test in survey.new_tests if not test.hidden}
         # A test that is still there has the first pick of its own demands.
-        old.sort(key=lambda side: side.test.id not in self.successors)
+        old.sort(key=lambda side: side.home not in self.successors)
         self.matches = [Match(side) for side in old if side.live]
         self._old_ids = {test.id for test in survey.old_tests if not test.hidden}
+        self._owned = {side.home for side in old}
         self._heirs: dict[str, set[str]] = defaultdict(set)
         # A test that was out of the runner's sight before, such as a mixin's, hides nothing now.
         unseen = {test.id for test in survey.old_tests if test.hidden}
@@ -85,7 +88,8 @@ class Matcher:
             side.fresh = side.live and not leftover and (side.test.id, *side.identity) not in known
 
     def _sides(self, tests: Sequence[Test]) -> list[Side]:
-        return [Side(test, each, self._loosen(each.claim)) for test in tests for each in test.demands]
+        homes = ((test, self._homes.get(test, test.id)) for test in tests)
+        return [Side(test, d, self._loosen(d.claim), home) for test, home in homes for d in test.demands]
 
     def _use(self, new: list[Side]) -> None:
         live = [side for side in new if side.live]
@@ -116,7 +120,7 @@ class Matcher:
 
         def distance(new: Side) -> tuple[int, bool, bool, bool]:
             burden = max(new.burden - old.burden, 0)
-            return burden, new.test.id != old.test.id, new.test.name != old.test.name, not new.fresh
+            return burden, new.test.id != old.home, new.test.name != old.test.name, not new.fresh
 
         return sorted(islice(rivals, MAX_RIVALS), key=distance)
 
@@ -219,15 +223,16 @@ class Matcher:
 
     def _other_inputs(self, old: Side) -> Found:
         for new in self._takers(old, _under(self._by_likeness, old, *old.likenesses)):
-            if new.real or not old.real:
-                new.fresh = False
+            if new.real or not old.direct:
+                # A likeness is weak evidence, so it takes nothing from the test's own former demands.
+                new.fresh = new.test.id != old.home and new.test.id in self._owned
                 return Fate.RESTAGED, new
         return None
 
     def _relatives(self, old: Side) -> list[Side]:
         """The new demands of the same test, of its heirs and, if it is gone, of tests on the same code."""
         mine = old.test.id
-        groups = [self._by_test[test] for test in dict.fromkeys([mine, *sorted(self._heirs[mine])])]
+        groups = [self._by_test[test] for test in dict.fromkeys([old.home, *sorted(self._heirs[mine])])]
         if mine not in self.successors:
             groups += (self._by_name[name] for name in sorted(self._names[mine]))
         return list(islice((new for group in groups for new in group if new.fresh), MAX_RIVALS))

@@ -22,6 +22,7 @@ class Side:
     test: Test
     demand: Demand
     claim: Term
+    home: str  # the id of its test in the new tree, as far as that can be told
     fresh: bool = False  # no old demand is the same, and none has been matched to it one to one
 
     @cached_property
@@ -57,6 +58,11 @@ class Side:
         return any(part.op in ("ref", "given") for part in walk(self.demand.claim))
 
     @cached_property
+    def direct(self) -> bool:
+        """Whether the value that it examines comes straight from the project's code."""
+        return not self.demand.mocked and any(part.op == "ref" for part in shapes.spine(self.subject))
+
+    @cached_property
     def parts(self) -> frozenset[Term]:
         return frozenset(walk(self.claim))
 
@@ -74,7 +80,7 @@ class Side:
         """Keys that it shares with the same demand on other inputs."""
         keys: list[object] = [(self.outline, self.vacuous)]
         # Output that is captured, or a file that is read back, has many spellings.
-        if self.subject != self.claim and not any(part.op == "ref" for part in shapes.spine(self.subject)):
+        if self.subject != self.claim and not self.direct:
             keys.append(shapes.expectation(self.claim))
         return keys
 
@@ -86,8 +92,7 @@ class Side:
 
 
 def is_faked(old: Side, new: Side) -> bool:
-    direct = any(part.op == "ref" for part in shapes.spine(old.subject))
-    return direct and not new.real and shapes.is_fake(new.claim)
+    return old.direct and not new.real and shapes.is_fake(new.claim)
 
 
 def is_weaker(old: Side, new: Side) -> bool:
