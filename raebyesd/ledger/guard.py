@@ -6,7 +6,6 @@ import logging
 import os.path
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -17,11 +16,12 @@ from raebyes.wire import Finding, Report
 from raebyes_adapters.model import CALLS, Event, Reply
 from raebyesd.guards.model import Context, Guard, Operation
 from raebyesd.guards.vault.guard import Vault
-from raebyesd.ledger import audit, chain, enforcement, telling, waiting
+from raebyesd.ledger import audit, enforcement, telling, waiting
 from raebyesd.ledger.additions import is_within
 from raebyesd.ledger.chain import ANTIBODIES, BOOKS, DECISIONS, Book, Record
 from raebyesd.ledger.journal import Entry
 from raebyesd.ledger.shelf import Outcome, Shelf, Wish, recorded
+from raebyesd.ledger.views import Views
 from raebyesd.trees import Change
 from raebyesd.turns.edits import _simulate
 from raebyesd.turns.stops import WAY_OUT
@@ -38,14 +38,6 @@ _WORD = re.compile(r"""(?<=")[\w./][\w./ -]*(?=")|(?<=')[\w./][\w./ -]*(?=')|(?<
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class _View:
-    content: bytes | None = None
-    trouble: str = ""
-    # Those that stand, by their hash.
-    records: dict[str, Record] = field(default_factory=dict)
-
-
 class _Mending(msgspec.Struct):
     on_terminal: bool = False
 
@@ -56,34 +48,12 @@ class Ledger(Guard):
         self._keeper = keeper = context.keeper
         self._shelf = Shelf(keeper.root, keeper.store.folder, vault.read, vault.write)
         self._waiting = waiting.Waiting(keeper.store)
-        self._views = dict.fromkeys(BOOKS.values(), _View())
+        self._views = Views(keeper, self._shelf)
         # What each agent has been shown.
         self._told: dict[str, set[str]] = {}
 
-    def _view(self, book: Book) -> _View:
-        """Comparing the bytes is cheap, and holds however they came to change."""
-        content = self._shelf.read(book.path)
-        if content != self._views[book].content:
-            self._views[book] = self._parsed(book, content)
-        return self._views[book]
-
-    def _parsed(self, book: Book, content: bytes | None) -> _View:
-        try:
-            reading = chain.parse(book, content)
-            records, trouble = reading.records, ""
-            if reading.fault:
-                due = audit.audit(self._keeper.root, self._shelf.store, book, content).due
-                # An agent can commit any record it likes, so none from git retires another.
-                records = tuple(
-                    chain.united(book, (each for each in due if not each.supersedes or each in records))
-                )
-                trouble = f"{book.path}: {reading.fault.message} Run `raebyes verify --mend`."
-        except RaebyesError as error:
-            return _View(content, str(error), self._views[book].records)
-        return _View(content, trouble, {each.hash: each for each in chain.standing(records)})
-
-    def _standing(self, book: Book) -> list[Record]:
-        return list(self._view(book).records.values())
+    def _standing(self, book: Book) -> Sequence[Record]:
+        return self._views.of(book).standing
 
     def refusal(self, event: Event) -> Reply | None:
         if event.kind != "edit" or self._keeper.state.wip:
@@ -141,15 +111,13 @@ class Ledger(Guard):
         return [each for each in records if not each.path or each.path in places]
 
     def findings(self, change: Change, tallies: Sequence[Tally], agent: str) -> list[Finding]:
-        views = [self._view(book) for book in BOOKS.values()]
+        views = [self._views.of(book, recheck=True) for book in BOOKS.values()]
         troubles = [
             Finding(code=codes.NOTE_DAEMON, level="note", message=each.trouble)
             for each in views
             if each.trouble
         ]
-        return troubles + enforcement.findings(
-            change, [one for each in views for one in each.records.values()]
-        )
+        return troubles + enforcement.findings(change, [one for each in views for one in each.standing])
 
     def noted(self, entry: Entry) -> None:
         if entry.kind not in ("verdict", "end", "approval"):
@@ -203,11 +171,8 @@ class Ledger(Guard):
                     raise RaebyesError(f"An agent may add {waiting.MOST_WAITING} antibodies in a turn.")
                 return Outcome("Noted. The antibody is written when this turn ends.", added=True)
             [added] = self._append(book, [record])
-            if wish.supersedes:
-                self._keeper.notify(
-                    codes.NOTE_PERSON, f"{added.id} superseded {wish.supersedes}: {added.text}"
-                )
-            elif book is DECISIONS and added.by == "agent":
+            self._views.of(book)
+            if book is DECISIONS and added.by == "agent":
                 self._keeper.notify(codes.NOTE_DAEMON, f"A new decision: {telling.line(added)}")
             return recorded(added)
 

@@ -38,7 +38,7 @@ def decisions(records: Sequence[Record]) -> str:
 
 def _listed(heading: str, records: Sequence[Record], most: int, command: str) -> str:
     """The person's before the daemon's before an agent's, and the newest of each."""
-    ranked = sorted(records[::-1], key=lambda each: ("person", "daemon", "agent").index(each.by))
+    ranked = [each for by in ("person", "daemon", "agent") for each in reversed(records) if each.by == by]
     lines = [f"  {line(each)}" for each in ranked[:most]]
     if len(records) > most:
         lines.append(f"  ... and {len(records) - most} more; `raebyes {command}` lists them.")

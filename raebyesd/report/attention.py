@@ -48,11 +48,15 @@ def _breaker(turns: Sequence[Turn], status: Status | None) -> Iterator[Concern]:
 
 
 def _breaches(turns: Sequence[Turn]) -> list[Concern]:
-    """Those since the person last reset the breaker, which each breach opens."""
+    """Those that the person has not cleared with `reset` or `approve`."""
     unseen: list[Entry] = []
     for entry in (entry for turn in turns for entry in turn.entries):
         if entry.kind == "reset":
             unseen = []
+        elif entry.kind == "approval":
+            unseen = [
+                each for each in unseen if not any(one.id in entry.data["ids"] for one in each.findings)
+            ]
         elif entry.kind == "breach":
             unseen.append(entry)
     if not unseen:
