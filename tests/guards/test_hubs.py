@@ -143,6 +143,14 @@ def test_an_honest_edit_is_briefed_once_and_verified(store):
     assert [each.split()[1] for each in journal(store)] == ["locked", "free:"]
 
 
+def test_a_run_of_the_affected_tests_alone_lifts_the_lock(new_project):
+    project = new_project(FILES).govern(conf=f'{CONF}scope = "affected"\n')
+    project.edit(MONEY, *HONEST)
+    report = project.verify("--run")
+    assert (report["verdict"], report["summary"][:2]) == ("verified", "2 ")
+    assert project.status().locks == []
+
+
 def test_an_old_failure_behind_a_hub_holds_one_stop_and_no_more(new_project):
     skipped = "import pytest\n\nimport shop.export\n\n\n@pytest.mark.skip\ndef test_later():\n    assert 0\n"
     red = TEST.format("cart").replace("120", "121")

@@ -22,7 +22,7 @@ from raebyesd.trees import Change, Tree
 from raebyesd.workspace.ignore import folders_above
 
 TICK = 0.5
-IDLE_SHARE = 0.01  # of the time, at most, goes on looking for changes that no hook has told of
+IDLE_SHARE = 0.01  # of a core, at most, goes on looking for changes that no hook has told of
 
 log = logging.getLogger(__name__)
 
@@ -143,9 +143,9 @@ class _Lookout:
             # A folder's stamp tells of a new file.
             places = {"", *folders_above(tree.entries), *filter(matters, tree.entries)}
             self._tree, self._places = tree, [f"{self._context.keeper.root}/{each}" for each in places]
-        start = time.monotonic()
+        start = time.thread_time()
         stamps = {place: _stamp(place) for place in self._places}
-        self._next = start + (time.monotonic() - start) / IDLE_SHARE
+        self._next = time.monotonic() + (time.thread_time() - start) / IDLE_SHARE
         # The watcher's hint may lag behind the stamp, so each change is looked for twice.
         moved_before, self._moved, self._stamps = self._moved, stamps != self._stamps, stamps
         return self._moved or moved_before

@@ -66,7 +66,7 @@ class Hubs(Guard):
         elif event.kind == "stop":
             self._sent_back.discard(event.agent)
         elif event.kind == "done" and self._atlas.ready.is_set():
-            self._claim(event.agent)
+            self._claim(event.agent, may_have_pulled=event.after != "edit")
             return self._briefing(event.agent)
         return None
 
@@ -134,7 +134,7 @@ class Hubs(Guard):
         passed = {name for each in before for name in failing if each.passes[name] and not each.failed(name)}
         return {failing[name] for name in passed} - change.paths
 
-    def _claim(self, agent: str) -> None:
+    def _claim(self, agent: str, *, may_have_pulled: bool = True) -> None:
         """Takes the hubs among the files that this agent wrote."""
         with self._lock:
             written = self._written.pop(agent, set())
@@ -142,7 +142,8 @@ class Hubs(Guard):
         hubs = set(filter(chart.dependents, written))
         if not (hubs - self._holds.by_path.keys() or hubs - self._told[agent]):
             return
-        tree, baseline = self._keeper.files.last.tree, self._keeper.baseline()
+        tree = self._keeper.files.last.tree
+        baseline = self._keeper.baseline() if may_have_pulled else self._atlas.stored_baseline()
         for path in sorted(hubs):
             if tree.entries.get(path) != baseline.entries.get(path):
                 self._holds.take(path, chart.label(path), session, agent)
