@@ -62,5 +62,12 @@ def _harm(path: str, before: bytes | None, after: bytes | None) -> str:
             if parse_conf(before) == parse_conf(after):
                 return ""
         return "The conf that names the checks was changed, which only the person may do."
-    disarmed = any(path in each.SETTINGS and each.disarms(path, before, after) for each in ADAPTERS.values())
-    return "This change removes, narrows or switches off RAEBYES's hooks." if disarmed else ""
+    return (
+        "This change removes, narrows or switches off RAEBYES's hooks."
+        if disarms(path, before, after)
+        else ""
+    )
+
+
+def disarms(path: str, before: bytes | None, after: bytes | None) -> bool:
+    return any(path in each.SETTINGS and each.disarms(path, before, after) for each in ADAPTERS.values())
