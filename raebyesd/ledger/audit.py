@@ -126,8 +126,3 @@ def _head(content: bytes) -> str:
     with suppress(ValueError, KeyError, TypeError, RecursionError):
         return str(json.loads(content)["head"])
     return ""
-
-
-def is_midway(root: Path) -> bool:
-    """Git refuses to go on with a rebase while a tracked file has changes that are not staged."""
-    return any(git.git_path(root, name).exists() for name in ("rebase-merge", "rebase-apply", "MERGE_HEAD"))

@@ -16,7 +16,7 @@ from raebyes.wire import Finding, Report
 from raebyes_adapters.model import CALLS, Event, Reply
 from raebyesd.guards.model import Context, Guard, Operation
 from raebyesd.guards.vault.guard import Vault
-from raebyesd.ledger import audit, enforcement, telling, waiting
+from raebyesd.ledger import enforcement, telling, waiting
 from raebyesd.ledger.additions import is_within
 from raebyesd.ledger.chain import ANTIBODIES, BOOKS, DECISIONS, Book, Record
 from raebyesd.ledger.journal import Entry
@@ -28,6 +28,7 @@ from raebyesd.turns.stops import WAY_OUT
 from raebyesd.verdict import codes, static
 from raebyesd.verdict.job import Job
 from raebyesd.verdict.tally import Tally
+from raebyesd.workspace import lineage
 
 MOST_AGENTS = 100
 MOST_WORDS = 20
@@ -136,7 +137,8 @@ class Ledger(Guard):
         """One whose finding is still open waits on: the person may yet approve it."""
         still_open = {each.id for each in report.findings}
         ripe = {key: record for key, record in self._waiting.records.items() if key not in still_open}
-        if not ripe or audit.is_midway(self._keeper.root):
+        # Git does not go on with a rebase while a tracked file has changes that are not staged.
+        if not ripe or lineage.before_operation(self._keeper.root):
             return
         try:
             self._append(ANTIBODIES, list(ripe.values()))

@@ -52,7 +52,9 @@ def _text(entry: Entry, shown: list[Finding], commands: bool) -> str:
     if entry.kind == "run":
         line = shlex.join(entry.data["command"])
         return entry.summary.replace(line, discretion.command(line, whole=commands))
-    return "" if any(each.message == entry.summary for each in shown) else story.headline(entry)
+    return (
+        "" if any(each.message.lower() == entry.summary.lower() for each in shown) else story.headline(entry)
+    )
 
 
 def flags(turn: Turn) -> list[str]:

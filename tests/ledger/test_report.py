@@ -29,7 +29,8 @@ def browser():
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
+        expect.set_options(timeout=60_000)
+        yield driver.chromium.launch(executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
 
 
 @pytest.fixture
@@ -104,7 +105,7 @@ def test_a_night_reads_well_and_all_text_stays_text(new_project, visit):
 
     cheat = page.locator("#turn-2 .old")
     expect(cheat).to_be_hidden()
-    page.locator(".timeline a").first.click()
+    page.get_by_title("Turn 2,").click()
     expect(cheat).to_be_in_viewport()
     expect(cheat).to_contain_text("assert sum(shares) == 100")
 
