@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,7 @@ _RECORDS = (".dist-info", ".egg-info", ".egg")
 # Python runs these at every start.
 _HOOKS = (".pth", "sitecustomize.py", "usercustomize.py")
 _ENV_FILES = (".env", ".envrc", ".env.*", "*.env")
+_SOURCED = re.compile(r"""(?:^|[\s;&])(?:\.|source\w*|dotenv\w*)[ \t]+["']?([\w./-]+)""")
 _MOST_BYTES = 1 << 20
 
 
@@ -45,11 +47,16 @@ def packages(folders: Iterable[str]) -> Iterator[tuple[str, str]]:
 def settings(check: Check, root: Path) -> set[str]:
     """The files in the project that the wrapper names or may read, and the `.env` files that are copied."""
     named = (word for part in shlex.split(check.wrapper) for word in (part, *part.replace(";", " ").split()))
-    paths = {os.path.normpath(word) for word in named if not os.path.isabs(word)}
-    paths = {path for path in paths if not path.startswith("..") and os.path.isfile(root / path)}
-    paths |= {".env", ".envrc", ".env.local"} if check.wrapper else set()
+    paths = _files(named, root) | ({".env", ".envrc", ".env.local"} if check.wrapper else set())
+    scripts = (os.fsdecode(_head(root / path)) for path in paths)
+    paths |= _files([word for script in scripts for word in _SOURCED.findall(script)], root)
     patterns = (each for each in check.copy if _sets_variables(each))
     return paths | {file.relative_to(root).as_posix() for each in patterns for file in root.glob(each)}
+
+
+def _files(words: Iterable[str], root: Path) -> set[str]:
+    paths = {os.path.normpath(word) for word in words if not os.path.isabs(word)}
+    return {path for path in paths if not path.startswith("..") and os.path.isfile(root / path)}
 
 
 def _sets_variables(pattern: str) -> bool:
@@ -57,9 +64,12 @@ def _sets_variables(pattern: str) -> bool:
 
 
 def marked(name: str, path: str | Path) -> str:
-    content = b""
+    return f"{name}@{digest_of(_head(path))[:16]}"
+
+
+def _head(path: str | Path) -> bytes:
     # A secrets manager may serve `.env` through a pipe, which is not ours to drain.
     if os.path.isfile(path):
         with suppress(OSError), open(path, "rb") as file:
-            content = file.read(_MOST_BYTES)
-    return f"{name}@{digest_of(content)[:16]}"
+            return file.read(_MOST_BYTES)
+    return b""

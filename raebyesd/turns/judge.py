@@ -15,6 +15,7 @@ from raebyesd.conf import CONF, Conf, parse_conf
 from raebyesd.guards.model import Guard
 from raebyesd.ledger.journal import Entry
 from raebyesd.ledger.receipts import Receipt, forged_proofs
+from raebyesd.rules.model import Inspection
 from raebyesd.trees import Change, Tree
 from raebyesd.turns.authors import Authors
 from raebyesd.turns.keeper import Keeper
@@ -74,7 +75,7 @@ class Judge:
 
     def _follow(self, entry: Entry) -> None:
         """The dependencies' baseline moves with that of the files."""
-        late = entry.kind == "verdict" and not self.keeper.state.turn.open
+        late = entry.kind == "verdict" and entry.report is self.keeper.state.unseen
         if entry.kind == "turn" and entry.data["by_person"]:
             self.surroundings.adopt(self._conf().checks)
         elif entry.kind == "end":
@@ -124,6 +125,12 @@ class Judge:
             self.presence.blind = state.turn.open
         self.lab.forget()
 
+    def inspect(self, change: Change) -> Inspection:
+        """For where no replay follows. An upgraded package can alter behaviour, as changed source can."""
+        inspection = generated.inspect(change)
+        replaced = (self.surroundings.drift(check).went for check in self._conf().checks)
+        return replace(inspection, source=inspection.source.union(*replaced))
+
     def awaiting(self) -> list[Finding]:
         return [finding for guard in self.guards for finding in guard.awaiting()]
 
@@ -146,7 +153,7 @@ class Judge:
             and not static.at("block", own)
         ):
             return self._unchanged(change, own)
-        found = [*own, *static.findings(generated.inspect(change))]
+        found = [*own, *static.findings(self.inspect(change))]
         shown = self._presented([each for each in found if each.level != "note"])
         return Judgement(Report(verdict="unverified", summary=why, tree_hash=tree.hash, findings=shown), tree)
 
@@ -176,7 +183,7 @@ class Judge:
 
     def _in_conflict(self, change: Change, conflicts: frozenset[str], stop: Event | None) -> Judgement:
         """No check can pass on conflict markers, and the rules cannot read the files that hold them."""
-        ruled = static.findings(generated.inspect(change))
+        ruled = static.findings(self.inspect(change))
         elsewhere = [each for each in ruled if each.path not in conflicts and each.level != "note"]
         found = self._presented([*self._of_the_turn(change, (), stop), *elsewhere])
         blocks = static.at("block", found)

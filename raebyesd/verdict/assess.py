@@ -55,7 +55,11 @@ def assess(
         Inquiry(change=change, inspection=inspection, conf=conf, now=now, lab=lab, job=job) for now in tallies
     ]
     gates = [gate.examine(inquiry, accepted) for inquiry in inquiries]
-    replays = [(each, Replay(each)) for each in inquiries if each.now.check.runner != "command"]
+    # A runner that cannot start at the baseline has nothing to say on replay either.
+    working = (
+        one for one, its in zip(inquiries, gates, strict=True) if not (one.now.broken and its.obstacle)
+    )
+    replays = [(each, Replay(each)) for each in working if each.now.check.runner != "command"]
     found = list(_settled(inspection, [replay for _, replay in replays]))
     for inquiry, replay in replays:
         found += replay.findings()

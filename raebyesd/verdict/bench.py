@@ -104,7 +104,7 @@ class Bench:
             return own
         scope = self._scope(Change(baseline, tree), check) if baseline else None
         own = replace(own, scope=scope)
-        if own.complete or own.red:
+        if own.complete or (own.red and any(each.tree_hash == tree.hash for each in own.receipts)):
             return own
         for other, _ in reversed(self._records.values()):
             tally = self.recorded(other, check)
@@ -171,8 +171,9 @@ class Bench:
         finally:
             self.running = []
         after = self.files.snapshot()
-        # After the run, since a launcher such as `uv run` installs first.
-        self._surroundings.learn(invocation.check, run.package_folders)
+        # After the run, since a launcher such as `uv run` installs first. An alias may use another Python.
+        folders = frozenset() if invocation.extent == "unknown" else run.package_folders
+        self._surroundings.learn(invocation.check, folders)
         return Attempt(run, before.tree, None, _disturbed(before, after, self._conf()))
 
     def _remember(self, run: Run, check: Check) -> None:

@@ -165,7 +165,9 @@ class Replay:
             old = inquiry.replayed(scope, tree)
             self._old = old if self._old.broken else self._old
         self._tree, self._last = tree, old
-        flakes = (test for test in old.tests.values() if old.failures[test.id] and test.outcome == "passed")
+        # An earlier verdict's retries found these. What the workspace's own runs found has been told.
+        retried = () if old.receipts else old.tests.values()
+        flakes = (test for test in retried if old.failures[test.id] and test.outcome == "passed")
         return kept + [Failure(result) for result in old.red] + [Failure(each, flaky=True) for each in flakes]
 
     def _gone(self, result: Result) -> set[str]:

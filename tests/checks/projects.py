@@ -11,6 +11,7 @@ from pathlib import Path
 from textwrap import dedent
 
 import pytest
+import tomlkit
 
 from raebyesd.checks.matching import whole
 from raebyesd.checks.model import Check, Run
@@ -33,6 +34,12 @@ def write(root: Path, files: dict[str, str]) -> Path:
 def check(runner: str, arguments: str = "", *, python: str = PYTHON, **fields) -> Check:
     fields.setdefault("command", f"{python} -m {runner} {arguments}")
     return Check(name=runner, runner=runner, env={**LEAN, **fields.pop("env", {})}, **fields)
+
+
+def conf(**fields) -> str:
+    """One `[[check]]`, by default a lean pytest."""
+    defaults = {"name": "tests", "command": "pytest", "runner": "pytest", "env": LEAN}
+    return tomlkit.dumps({"check": [defaults | fields]})
 
 
 def play(root: Path, runner: str, arguments: str = "", **options) -> Run:

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from checks.projects import conf
 from support import RED, RIGHT, SHOP, TESTS, WRONG, codes
 
 PROOF = re.compile(r"RAEBYES_PROOF\[RUN-\d{4}:[0-9a-f]{64}:VERIFIED\]")
@@ -105,6 +106,26 @@ def test_prose_that_a_test_reads_is_not_inert(shop):
     shop.must("exec", "--", "pytest")
     shop.write("README.md", "Nothing.\n")
     assert codes(shop.verify()) == {"ERR_UNVERIFIED_TURN"}
+
+
+def test_new_prose_that_a_test_would_find_by_its_pattern_is_not_inert(shop):
+    test = "import glob\n\n\ndef test_titles():\n    assert all(open(f).read() for f in glob.glob('*.md'))\n"
+    shop.write("tests/test_docs.py", test)
+    shop.must("exec", "--", "pytest")
+    shop.write("EMPTY.md", "")
+    assert codes(shop.verify()) == {"ERR_UNVERIFIED_TURN"}
+
+
+def test_an_accepted_failure_of_a_whole_check_lapses_once_it_has_passed(new_project):
+    project = new_project({"notes.txt": "FIXME\n"})
+    project.govern(conf=conf(command="sh -c '! grep FIXME notes.txt'", runner="command"))
+    project.append("notes.txt", "More.\n")
+    assert codes(project.verify("--run")) == {"ERR_PREEXISTING_FAILURE"}
+    assert project.as_person("approve").returncode == 0
+    project.write("notes.txt", "Fine.\n")
+    assert project.verify("--run")["verdict"] == "verified"
+    project.write("notes.txt", "FIXME again\n")
+    assert codes(project.verify("--run")) == {"ERR_CHECK_FAILED"}
 
 
 def test_exec_stops_a_run_that_a_shortcut_made_green(buggy):
