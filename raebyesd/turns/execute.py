@@ -18,7 +18,7 @@ from raebyesd.guards.breaker.guard import STOPPED, Breaker
 from raebyesd.trees import Change
 from raebyesd.turns.judge import Judge
 from raebyesd.turns.keeper import Keeper
-from raebyesd.verdict import static, words
+from raebyesd.verdict import generated, static, words
 from raebyesd.verdict.assess import missing_tests
 from raebyesd.verdict.bench import Attempt
 from raebyesd.verdict.job import Job
@@ -88,7 +88,7 @@ def _conclusion(judge: Judge, conf: Conf, invocation: Invocation, attempt: Attem
         judge.bench.list_tests(attempt.tree, invocation.check, job)
     tally = judge.bench.recorded(attempt.tree, invocation.check)
     change = Change(keeper.baseline(), attempt.tree)
-    shortcuts = [each.finding("block") for each in static.shortcuts(rules.inspect(change))]
+    shortcuts = [each.finding("block") for each in static.shortcuts(generated.inspect(change))]
     found = _standing(judge, [*keeper.breaches(change), *shortcuts])
     shortfall = _shortfall(attempt, tally)
     if not found and not shortfall:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import signal
 import subprocess
 import sys
@@ -247,3 +248,28 @@ def test_signals_reach_a_command_under_the_breaker(shop):
     if sys.platform == "linux":
         assert signalled(signal.SIGKILL) == -signal.SIGKILL
     assert breaker(shop) == "CLOSED"
+
+
+def test_ctrl_c_reaches_a_command_once(shop):
+    code = (
+        "from signal import *; both = {SIGINT, SIGUSR1}; pthread_sigmask(SIG_BLOCK, both); print('ready')\n"
+        "while sigwait(both) == SIGINT: print('interrupted')"
+    )
+    ours, theirs = pty.openpty()
+    on_terminal = "import os, sys; os.login_tty(0); os.execvp(sys.argv[1], sys.argv[1:])"
+    argv = [sys.executable, "-c", on_terminal, "raebyes", "exec", "--", sys.executable, "-c", code]
+    with (
+        subprocess.Popen(argv, cwd=shop.root, env=shop.env, stdin=theirs) as caller,
+        open(ours, "r+b", 0) as terminal,
+    ):
+        assert b"ready" in terminal.readline()
+        # It is held back until the command has taken the terminal's own signal, so that two cannot merge.
+        caller.send_signal(signal.SIGSTOP)
+        terminal.write(b"\x03")
+        assert b"interrupted" in terminal.readline()
+        caller.send_signal(signal.SIGUSR1)
+        caller.send_signal(signal.SIGCONT)
+        assert caller.wait() == 0
+        os.write(theirs, b"end\n")
+        assert terminal.readline() == b"end\r\n"
+    os.close(theirs)

@@ -62,7 +62,7 @@ def _entered(name: str, folders: list[str]) -> list[str]:
 
 
 def _files(words: Iterable[str], folders: list[str]) -> Iterator[str]:
-    names = dict.fromkeys(word for word in words if word and not re.search(r"^-|[\0\n]", word))
+    names = (word for word in dict.fromkeys(words) if word and not re.search(r"^-|[\0\n]", word))
     found = (path for name in islice(names, MOST_NAMES) for path in _named(name, folders))
     return islice(found, MOST_NAMES)
 
