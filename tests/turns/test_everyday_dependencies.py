@@ -38,7 +38,7 @@ def install(project, name, version, code):
 
 @pytest.fixture
 def project(new_project):
-    project = new_project(SHOP | {"tests/test_export.py": EXTRA})
+    project = new_project(SHOP | {"tests/test_export.py": EXTRA, ".gitignore": ".venv/\nelsewhere/\n"})
     make_venv(project.root / ".venv", with_pytest=True)
     project.edit("shop.py", "def vat(cents):\n    return round(cents * 20 / 100)\n", RATE)
     install(project, "rates", "1.0", "VAT = 20\n")

@@ -6,7 +6,7 @@ from checks.projects import conf
 from raebyesd.conf import CONF
 from raebyesd.trees import Change, Tree
 from raebyesd.verdict import generated, static
-from support import SHOP, TESTS, codes
+from support import SHOP, TESTS
 
 FORMAT = "from pathlib import Path\n\nfile = Path('shop.py')\nif '\\t' in file.read_text():\n" + (
     "    file.write_text(file.read_text().replace('\\t', '    '))\n    raise SystemExit(1)\n"
@@ -36,7 +36,9 @@ def test_a_snapshot_that_a_check_rewrites_is_judged_though_it_is_called_generate
     project.govern(conf=PATTERNS + conf())
     update = "import shop\n\nopen('tests/label.txt', 'w').write(shop.label('tea', 250))\n"
     project.write("conftest.py", update)
-    assert "ERR_REPLAY_FAILED" in codes(project.verify("--run"), "block")
+    report = project.verify("--run")
+    assert (report["verdict"], len(report["receipts"])) == ("blocked", 1)
+    assert "failed before this turn" in report["findings"][0]["message"]
 
 
 def test_a_generator_may_write_stubs_and_the_same_bytes_on_every_run(new_project):
