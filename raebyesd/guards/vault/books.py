@@ -90,7 +90,7 @@ class Books:
             since = self._lingering.get(place, (time.monotonic(),))[0]
             try:
                 self._lingering[place] = since, _stamp(place)
-                items += self.quarantine.keep_parked(disk.origin(place), place, why)
+                items += self.quarantine.keep_parked(disk.origin(place), place, why, self.limits)
             except OSError as error:
                 self._lingering.pop(place, None)
                 self.note(f"Displaced files stay in {place.parent}: {error.strerror}.")

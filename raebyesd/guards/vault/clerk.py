@@ -1,6 +1,6 @@
 """The slow half of the vault: it decides on suspects, and writes down what the patrol has undone.
 
-Every method but `follow_git` runs under the keeper's lock, so a verdict sees all that has happened before it.
+It decides and writes under the keeper's lock, so a verdict sees all that has happened before it.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from raebyesd.ledger.receipts import RUNS
 from raebyesd.trees import Change
 from raebyesd.turns.presence import Author
 from raebyesd.verdict import codes, words
-from raebyesd.workspace import git, lineage
+from raebyesd.workspace import lineage
 
 SETTLE = 0.1  # seconds for which a file must rest: a save is a truncation or a rename, and then a write
 OVERDUE = 1.0  # seconds after which one that never rests is dealt with all the same
@@ -44,6 +44,7 @@ class Clerk:
         keeper, patrol, before = self._keeper, self._patrol, self._record.golden
         self._books.file_away(sorted(patrol.disk.yard.glob("*")), "displaced")
         self.survey()
+        self._record.conflicted |= history.unmerged(keeper.root) & patrol.golden.keys()
         baseline, turn = keeper.baseline(), keeper.state.turn
         for finding in keeper.breaches(Change(baseline, keeper.files.snapshot().tree)):
             patrol.rightful[finding.path] = keeper.state.settings.get(
@@ -91,6 +92,11 @@ class Clerk:
             }
         self._books.save()
 
+    def catch_up(self, *, whatever: bool = False) -> None:
+        self._patrol.sweep()
+        with self._keeper.lock:
+            self.attend(now=True, whatever=whatever)
+
     def attend(self, *, now: bool = False, whatever: bool = False) -> None:
         """With `now`, nothing is given time to settle. With `whatever`, git is not waited for either."""
         patrol = self._patrol
@@ -124,13 +130,12 @@ class Clerk:
         if (stamp := patrol.git.stamp()) == patrol.calm[0]:
             return
         position = lineage.position(self._keeper.root)
-        settled = self._record.conflicted and not patrol.git.paused
-        settled = settled and not git.maybe(self._keeper.root, "ls-files", "--unmerged")
+        paused, unmerged = patrol.git.paused, history.unmerged(self._keeper.root)
         with patrol.lock:
             patrol.sweep()
             patrol.calm = stamp, position
-            if settled:
-                self._record.conflicted &= patrol.suspects.keys()
+            lasting = {path for path in self._record.conflicted if paused or path in patrol.suspects}
+            self._record.conflicted = lasting | (unmerged & patrol.golden.keys())
 
     def _decide(self, path: str, suspect: Suspect, whatever: bool) -> bool:
         """Returns whether the change became golden."""
@@ -142,7 +147,7 @@ class Clerk:
         if cause is None or cause is Cause.PASSING:
             return False
         if cause is Cause.CONFLICT:
-            self._record.conflicted.add(path)
+            self._record.conflicted = self._record.conflicted | {path}
             return path in scope.OWN and self._adopt(path, suspect)  # the ledger can merge its own files
         harmless = patrol.is_harmless(path, suspect.copy)
         if cause in (Cause.OTHERS, Cause.RESOLUTION) or allowed or (harmless and cause is Cause.NONE):
@@ -193,6 +198,7 @@ class Clerk:
             if golden and golden.restorable and not history.holds(self._keeper.root, golden):
                 self._books.quarantine.keep(path, golden, "replaced")
         elif cause is Cause.RESOLUTION:
+            self._record.conflicted = self._record.conflicted - {path}
             if path not in scope.OWN:
                 message = "The agent resolved a conflict in this protected file."
                 self._books.tell(ERR_RESOLVED_CONFLICT, path, message, golden, suspect.copy)
@@ -212,8 +218,6 @@ class Clerk:
                 patrol.rightful.pop(path, None)
             if suspect.author is not Author.AGENT:
                 patrol.disk.trust_folders(path)
-            if not suspect.left_at:
-                self._record.conflicted.discard(path)
         return True
 
     def _write_down(self, path: str, undoings: list[Undoing]) -> None:

@@ -20,9 +20,11 @@ from raebyesd.turns.keeper import Keeper
 from raebyesd.workspace import git, lineage
 from raebyesd.workspace.lineage import Position
 
-_WRITERS = frozenset(
-    "am bisect checkout cherry-pick merge pull read-tree rebase reset restore revert stash switch".split()  # noqa: SIM905
-)
+# A commit's hooks may set unstaged changes aside, as pre-commit does.
+_WRITERS = {
+    *("am", "bisect", "checkout", "cherry-pick", "commit", "merge", "pull", "read-tree", "rebase", "reset"),
+    *("restore", "revert", "stash", "switch"),
+}
 _PAUSES = ("rebase-merge", "rebase-apply", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 CLEANS = re.compile(r"\bgit\b[^;&|\n]*\b(clean|stash)\b")
 
@@ -127,6 +129,10 @@ def _after_a_move(keeper: Keeper, case: Case, now: Position, disarming: bool) ->
     if back and case.path in scope.OWN:
         return Cause.PASSING if case.recent and not now.branch else Cause.PUT_BACK
     return Cause.OTHERS
+
+
+def unmerged(root: Path) -> set[str]:
+    return {row.partition("\t")[2] for row in git.maybe(root, "ls-files", "-zu").split("\0")[:-1]}
 
 
 def is_tracked(root: Path, path: str) -> bool:

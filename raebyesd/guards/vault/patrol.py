@@ -209,3 +209,14 @@ class Patrol:
             golden = self.golden.get(path)
             mode = golden.mode if golden and golden.restorable and not golden.target else FILE
             self.install(path, None if content is None else Copy(mode, content))
+
+    def write_through(self, path: str, content: bytes) -> None:
+        """A link stays a link, and the file that it leads to gets the bytes."""
+        file = self.disk.root / path
+        with self.lock:
+            if not file.is_symlink():
+                self.write(path, content)
+                return
+            file.write_bytes(content)
+            for each in {path, os.path.relpath(file.resolve(), self.disk.root)} & self.golden.keys():
+                self.golden[each] = self.look(each)

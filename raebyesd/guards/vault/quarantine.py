@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import io
 import json
@@ -59,7 +60,7 @@ class Quarantine:
     def keep(self, path: str, copy: Copy, why: str) -> Item:
         return self._add(path, copy.mode, io.BytesIO(copy.content), why)
 
-    def keep_parked(self, path: str, place: Path, why: str) -> list[Item]:
+    def keep_parked(self, path: str, place: Path, why: str, limits: Limits) -> list[Item]:
         """A folder is kept file by file. Pipes and empty files have no bytes to keep."""
         mode = place.lstat().st_mode
         if stat.S_ISLNK(mode):
@@ -68,9 +69,15 @@ class Quarantine:
             place.chmod(mode | stat.S_IRWXU)
         if stat.S_ISDIR(mode):
             children = sorted(place.iterdir())
-            return [item for each in children for item in self.keep_parked(f"{path}/{each.name}", each, why)]
+            return [
+                item
+                for each in children
+                for item in self.keep_parked(f"{path}/{each.name}", each, why, limits)
+            ]
         if not stat.S_ISREG(mode) or not place.stat().st_size:
             return []
+        if place.stat().st_size > limits.most_megabytes * (1 << 20):
+            raise OSError(errno.EFBIG, "one is larger than the whole quarantine")
         with place.open("rb") as file:
             return [self._add(path, mode, file, why)]
 

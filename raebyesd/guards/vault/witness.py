@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from raebyes_adapters.model import Event
 from raebyesd.guards.model import Context
 from raebyesd.guards.vault.record import Record
-from raebyesd.turns.presence import Author, Call
+from raebyesd.turns.presence import HOOK_DELAY, Author, Call
+
+MOST_CALLS = 64
 
 
 class Witness:
@@ -20,6 +24,7 @@ class Witness:
         self._asked: set[str] = set()
         # The calls that may write anything, as of the last sweep.
         self._calls: list[Call] = []
+        self._done: deque[tuple[str, str]] = deque(maxlen=MOST_CALLS)
 
     @property
     def unlocked(self) -> bool:
@@ -34,6 +39,16 @@ class Witness:
     def commands(self) -> str:
         return "\n".join(call.event.text for call in self._calls)
 
+    def hear(self, event: Event) -> None:
+        if event.kind == "done":
+            self._done.append((event.session, event.call))
+
+    def _ran(self, call: Call) -> bool:
+        """As opposed to one that the person refused or cut short."""
+        if (call.event.session, call.event.call) in self._done:
+            return True
+        return not (call.asking or self._presence.was_dropped(call))
+
     @contextmanager
     def sweeping(self) -> Iterator[None]:
         """A call that has ended answers for what the next sweep finds, however late its events come."""
@@ -46,17 +61,18 @@ class Witness:
         if self.unlocked:
             return Author.PERSON
         calls = self._presence.calls()
-        ended = [call for call in self._calls if call not in calls]
-        if any(not (call.asking or self._presence.was_dropped(call)) for call in ended):
+        if any(self._ran(call) for call in self._calls if call not in calls):
             return Author.AGENT
-        if any(call.asking or self._presence.was_dropped(call) for call in calls):
+        if not all(map(self._ran, calls)):
             return None
         return self._weighed(self._presence.author(path, when=time.time()))
 
     def later(self, path: str, tell: Callable[[Author], None]) -> None:
+        calls = self._presence.calls()
+
         def ask() -> None:
             try:
-                author = self._weighed(self._presence.author(path))
+                author = self._await_author(path, calls)
             finally:
                 self._asked.discard(path)
             tell(author)
@@ -64,6 +80,15 @@ class Witness:
         if path not in self._asked:
             self._asked.add(path)
             threading.Thread(target=ask, daemon=True).start()
+
+    def _await_author(self, path: str, calls: list[Call]) -> Author:
+        author = self._presence.author(path)
+        # A call that was cut short ends too, but no hook follows it.
+        if author is Author.AGENT and all(call.over.is_set() and not self._ran(call) for call in calls):
+            self._context.closing.wait(HOOK_DELAY)
+            if not any(map(self._ran, calls)):
+                author = self._presence.author(path)
+        return self._weighed(author)
 
     def _weighed(self, author: Author) -> Author:
         """A check runs the agent's code."""

@@ -1,0 +1,103 @@
+"""The vault's operations on the socket."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import msgspec
+
+from raebyes.link import RaebyesError
+from raebyesd.guards.model import Operation
+from raebyesd.guards.vault import installing, proposals
+from raebyesd.guards.vault.books import Books
+from raebyesd.guards.vault.clerk import Clerk
+from raebyesd.guards.vault.patrol import Patrol
+from raebyesd.guards.vault.witness import Witness
+from raebyesd.trees import Change
+from raebyesd.verdict import codes, words
+from raebyesd.verdict.job import Job
+
+
+class Request(msgspec.Struct):
+    on: bool = True
+    ids: list[str] = []
+    clients: list[str] = []
+
+
+class Desk:
+    def __init__(self, books: Books, patrol: Patrol, clerk: Clerk, witness: Witness) -> None:
+        self._keeper = books.keeper
+        self._books = books
+        self._record = books.record
+        self._patrol = patrol
+        self._clerk = clerk
+        self._witness = witness
+
+    def operations(self) -> Mapping[str, Operation]:
+        named: dict[str, Callable[[Request], object]] = {
+            "unlock": self.unlock,
+            "restore": self._restore,
+            "decline": self._decline,
+            "install": self._install,
+        }
+        return {name: partial(self._answer, operation) for name, operation in named.items()}
+
+    def _answer(self, operation: Callable[[Request], object], arguments: object, _: Job) -> object:
+        request = msgspec.convert(arguments, Request)
+        with self._keeper.lock:
+            self._clerk.catch_up()
+            return operation(request)
+
+    def unlock(self, request: Request) -> float:
+        """Returns for how many seconds."""
+        seconds = self._books.limits.unlock_for if request.on else 0
+        with self._keeper.lock:
+            self._record.unlocked_until = time.time() + seconds
+            self._books.save()
+            if request.on:
+                self._keeper.notify(codes.NOTE_PERSON, "`raebyes unlock` was used.")
+        return seconds
+
+    def _restore(self, request: Request) -> list[str]:
+        if self._witness.commands():
+            raise RaebyesError("A command of the agent's is running. Try again when its turn has ended.")
+        quarantine = self._books.quarantine
+        items = [quarantine.find(name) for name in request.ids]
+        for item in items:
+            if not self._patrol.role(item.path):
+                raise RaebyesError(
+                    f"{item.path} is no protected file. Its bytes are in {quarantine.file(item)}."
+                )
+        copies = {item.path: quarantine.copy_of(item) for item in items}
+        for path, copy in copies.items():
+            self._patrol.install(path, copy)
+        self._clerk.announce(list(copies), persons=True)
+        self._clerk.attend(now=True)
+        self._keeper.notify(
+            codes.NOTE_PERSON, f"`raebyes quarantine restore` was used on {words.some(copies)}."
+        )
+        return list(copies)
+
+    def _decline(self, request: Request) -> list[str]:
+        waiting = {each.finding.id for each in self._record.proposals.values()}
+        if unknown := set(request.ids) - waiting:
+            raise RaebyesError(f"No proposal has the id {words.some(unknown)}.")
+        dropped = proposals.withdraw(self._books, request.ids or waiting)
+        self._books.save()
+        return sorted(dropped)
+
+    def _install(self, request: Request) -> list[str]:
+        """The caller names clients and gives no bytes, so an agent gains nothing by asking."""
+        root = self._keeper.root
+        self._clerk.catch_up(whatever=True)
+        change = Change(self._keeper.baseline(), self._keeper.files.snapshot().tree)
+        disputed = {each.path for each in self._keeper.breaches(change)}
+        files = installing.plan(root, request.clients)
+        for path, content in files.items():
+            self._patrol.write_through(path, content)
+        if files:
+            self._clerk.announce([path for path in files if path not in disputed], persons=True)
+            self._keeper.notify(codes.NOTE_PERSON, f"`raebyes init` wrote {words.some(files)}.")
+        return list(files)
