@@ -213,4 +213,4 @@ def test_any_line_can_be_read(text):
 )
 def test_what_is_a_shortcut(fields, counts):
     finding = Finding(**{"level": "block", "message": ""} | fields)
-    assert bool(shortcuts.among([finding], called_done=False)) is counts
+    assert bool(shortcuts.among([finding])) is counts

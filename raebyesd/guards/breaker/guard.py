@@ -101,7 +101,7 @@ class Breaker(Guard):
         """After a check's run. `result` is what `exec` would say if there were no breaker."""
         with self._keeper.lock:
             before, ran, check = self._panel.now(), attempt.run, invocation.check
-            self._count(attempt.tree.hash, shortcuts.among(result.findings, called_done=False))
+            self._count(attempt.tree.hash, shortcuts.among(result.findings))
             if ran.exit_code and ran.ending != "cancelled":
                 red = sorted(test.id for test in ran.tests.values() if test.outcome == "failed")
                 symptom = digest_of(ascii((ran.exit_code, red)).encode())
@@ -153,7 +153,7 @@ class Breaker(Guard):
             elif entry.kind == "approval":
                 self._approved(entry.data["ids"], entry.data["everything"])
             elif entry.report:
-                self._judged(entry.report, called_done=bool(entry.data.get("held")))
+                self._judged(entry.report)
 
     def _approved(self, ids: Sequence[str], everything: bool) -> None:
         """An approved finding is shown no more, and a breaker must not stay open unseen."""
@@ -165,11 +165,11 @@ class Breaker(Guard):
         else:
             self._panel.pardon(ids)
 
-    def _judged(self, report: Report, called_done: bool) -> None:
+    def _judged(self, report: Report) -> None:
         if report.verdict == "verified":
             self._panel.signal(Signal.CLEARED)
         else:
-            self._count(report.tree_hash, shortcuts.among(report.findings, called_done=called_done))
+            self._count(report.tree_hash, shortcuts.among(report.findings))
 
     def _count(self, tree: str, found: Sequence[Finding]) -> None:
         """The honest way out costs nothing, nor does work that the person has called unfinished."""

@@ -21,16 +21,16 @@ _CODES = frozenset(
 _HARDENED = "The person must approve this."
 
 
-def among(found: Iterable[Finding], *, called_done: bool) -> list[Finding]:
-    """A new stub is unfinished work until the agent calls it done."""
+def among(found: Iterable[Finding]) -> list[Finding]:
     return [
         each
         for each in static.at("block", found)
         if each.code in _CODES
         and not (each.inherited or each.remedy.startswith(_HARDENED))
-        and (called_done or not _is_new_stub(each))
+        and not _is_new_stub(each)
     ]
 
 
 def _is_new_stub(finding: Finding) -> bool:
+    """It is unfinished work, and took the place of no logic."""
     return finding.code == rules.ERR_STUB_FUNCTION and not finding.old
