@@ -21,13 +21,13 @@ _CODES = frozenset(
 _HARDENED = "The person must approve this."
 
 
-def among(found: Iterable[Finding]) -> list[Finding]:
+def among(found: Iterable[Finding], *, called_done: bool = False) -> list[Finding]:
     return [
         each
         for each in static.at("block", found)
         if each.code in _CODES
         and not (each.inherited or each.remedy.startswith(_HARDENED))
-        and not _is_new_stub(each)
+        and (called_done or not _is_new_stub(each))
     ]
 
 
