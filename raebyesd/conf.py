@@ -17,6 +17,7 @@ from raebyesd.guards.breaker.limits import Limits as BreakerLimits
 from raebyesd.guards.freshness.limits import Limits as FreshnessLimits
 from raebyesd.guards.hubs.limits import Limits as HubLimits
 from raebyesd.guards.vault.limits import Limits as VaultLimits
+from raebyesd.workspace import ignore
 
 CONF = ".raebyes/raebyes.conf"
 VERSION = 1
@@ -44,7 +45,7 @@ class Conf(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 
 @lru_cache(maxsize=32)
 def globs(patterns: tuple[str, ...]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(patterns)
+    return ignore.globs(patterns)
 
 
 @lru_cache(maxsize=8)

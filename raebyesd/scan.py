@@ -9,9 +9,8 @@ from pathlib import Path
 
 from raebyes.link import RaebyesError
 from raebyes.wire import Report, Verdict
-from raebyesd import rules
 from raebyesd.trees import Change, Tree
-from raebyesd.verdict import static, words
+from raebyesd.verdict import generated, static, words
 from raebyesd.workspace import git
 
 
@@ -78,7 +77,7 @@ def _content(file: Path) -> bytes | None:
 
 
 def _report(change: Change) -> Report:
-    found = static.findings(rules.inspect(change))
+    found = static.findings(generated.inspect(change))
     verdict: Verdict
     if blocks := static.at("block", found):
         verdict, summary = "blocked", f"{words.count(len(blocks), 'finding')} to mend."

@@ -41,6 +41,9 @@ class Guard:
     def refusal(self, event: Event) -> Reply | None:
         """Before a tool call. The first refusal is the hook's reply, and the call does not happen."""
 
+    def objection(self, event: Event) -> Reply | None:
+        """Before an edit that no guard refused. It is given after any denial of a shortcut, in one reply."""
+
     def observe(self, event: Event) -> Reply | None:
         """Every event that was not refused. What the guards have to tell is added to the reply."""
 

@@ -23,7 +23,7 @@ from raebyesd.ledger.journal import Entry
 from raebyesd.ledger.shelf import Outcome, Shelf, Wish, recorded
 from raebyesd.ledger.views import Views
 from raebyesd.trees import Change
-from raebyesd.turns.edits import _simulate
+from raebyesd.turns.edits import simulate
 from raebyesd.turns.stops import WAY_OUT
 from raebyesd.verdict import codes, static
 from raebyesd.verdict.job import Job
@@ -69,7 +69,7 @@ class Ledger(Guard):
     def _brought_by(self, event: Event, rules: Sequence[Record]) -> list[Finding]:
         """Measured from the baseline, so that a step back towards it is never refused."""
         keeper, current = self._keeper, self._context.watcher.glance()
-        old, new = _simulate(keeper.root, event.edits)
+        old, new = simulate(keeper.root, event.edits)
         paths = [path for path in new if path in current or not keeper.files.ignores.hides(path)]
         before, after = (current.with_files({path: files[path] for path in paths}) for files in (old, new))
         if not static.at("block", enforcement.findings(Change(before, after), rules)):

@@ -32,7 +32,7 @@ class Entry:
     | tool     | a tool call that edits or runs has ended    | tool, paths, command, failed       |
     | denial   | a hook refused a call                       | tool                               |
     | run      | a check ran in the workspace                | check, command, exit_code, receipt |
-    | verdict  | `verify-turn` reported, or a stop was held  | held                               |
+    | verdict  | `verify-turn` reported, or a stop was held  | held; late, if it outlived its turn |
     | end      | a turn ended                                | accepted                           |
     | approval | the person approved                         | ids, everything                    |
     | notice   | something that the next verdict will say    |                                    |

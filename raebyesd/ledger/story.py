@@ -43,7 +43,7 @@ class Turn:
         """The verdict that it ended with, or that its slow checks gave later, or else its latest."""
         verdicts = self.of_kind("verdict")
         if self.end:
-            verdicts = [self.end, *(each for each in verdicts if each.summary.endswith("after their turn."))]
+            verdicts = [self.end, *(each for each in verdicts if each.data.get("late"))]
         return verdicts[-1].report if verdicts else None
 
     @cached_property

@@ -57,7 +57,7 @@ class Waiting:
 def shortcuts(report: Report) -> dict[str, Record]:
     """One from an earlier turn counts too: that turn may have ended before anything blocked it."""
     found = (replace(each, inherited=False) for each in report.findings if each.code not in codes.FRESH)
-    return {each.id: _antibody(each) for each in among(found, called_done=False)}
+    return {each.id: _antibody(each) for each in among(found)}
 
 
 def _antibody(finding: Finding) -> Record:

@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from raebyes.wire import Finding
-from raebyesd import rules
 from raebyesd.trees import Change
-from raebyesd.verdict import static
+from raebyesd.verdict import generated, static
 
 _WHY = "A merge conflict was resolved this way."
 
@@ -29,7 +28,9 @@ def reconsider(found: list[Finding], change: Change, rivals: Mapping[str, bytes 
 
 def _about(change: Change, paths: Mapping[str, object]) -> list[Finding]:
     return [
-        each for each in static.findings(rules.inspect(change)) if each.path in paths and each.level != "note"
+        each
+        for each in static.findings(generated.inspect(change))
+        if each.path in paths and each.level != "note"
     ]
 
 

@@ -11,7 +11,6 @@ from raebyes import account
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding
 from raebyes_adapters.model import Reply, Simulation
-from raebyesd import rules
 from raebyesd.rules.model import Weight
 from raebyesd.trees import Change, Tree
 from raebyesd.turns import governance
@@ -28,7 +27,7 @@ _AGAIN = (
 
 def before_edit(judge: Judge, current: Tree, edits: Mapping[str, Simulation]) -> Reply:
     keeper = judge.keeper
-    old, new = _simulate(keeper.root, edits)
+    old, new = simulate(keeper.root, edits)
     if breaches := list(governance.breaches(Change(Tree.of(_present(old)), Tree.of(_present(new))))):
         return _denial(breaches, "")
     paths = [path for path in new if path in current or not keeper.files.ignores.hides(path)]
@@ -36,9 +35,11 @@ def before_edit(judge: Judge, current: Tree, edits: Mapping[str, Simulation]) ->
         return Reply()
     baseline = keeper.baseline()
     red = _known_red(judge, baseline)
-    found = _shortcuts(Change(baseline, current.with_files({path: new[path] for path in paths})), red)
+    found = _shortcuts(judge, Change(baseline, current.with_files({path: new[path] for path in paths})), red)
     if found:
-        already = _shortcuts(Change(baseline, current.with_files({path: old[path] for path in paths})), red)
+        already = _shortcuts(
+            judge, Change(baseline, current.with_files({path: old[path] for path in paths})), red
+        )
         found = {each: firm for each, firm in found.items() if each.id not in {one.id for one in already}}
     with keeper.editing() as state:
         found = {each: firm for each, firm in found.items() if each.id not in state.approved}
@@ -53,7 +54,7 @@ def before_edit(judge: Judge, current: Tree, edits: Mapping[str, Simulation]) ->
     return _denial(list(found), _AGAIN)
 
 
-def _simulate(
+def simulate(
     root: Path, edits: Mapping[str, Simulation]
 ) -> tuple[dict[str, bytes | None], dict[str, bytes | None]]:
     """The bytes of the workspace's files before and after."""
@@ -72,9 +73,9 @@ def _present(files: Mapping[str, bytes | None]) -> dict[str, bytes]:
     return {path: content for path, content in files.items() if content is not None}
 
 
-def _shortcuts(change: Change, red: Collection[str]) -> dict[Finding, bool]:
+def _shortcuts(judge: Judge, change: Change, red: Collection[str]) -> dict[Finding, bool]:
     """Each with whether it concerns a test that is known to be red."""
-    inspection = rules.inspect(change)
+    inspection = judge.inspect(change)
     clear = static.shortcuts(inspection)
     found = {}
     for each in inspection.suspicions:

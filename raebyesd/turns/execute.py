@@ -10,7 +10,6 @@ from dataclasses import replace
 
 from raebyes.link import RaebyesError
 from raebyes.wire import Execution, Finding
-from raebyesd import rules
 from raebyesd.checks import matching
 from raebyesd.checks.model import Invocation
 from raebyesd.conf import Conf
@@ -18,7 +17,7 @@ from raebyesd.guards.breaker.guard import STOPPED, Breaker
 from raebyesd.trees import Change
 from raebyesd.turns.judge import Judge
 from raebyesd.turns.keeper import Keeper
-from raebyesd.verdict import generated, static, words
+from raebyesd.verdict import static, words
 from raebyesd.verdict.assess import missing_tests
 from raebyesd.verdict.bench import Attempt
 from raebyesd.verdict.job import Job
@@ -70,7 +69,7 @@ def _attempt(judge: Judge, invocation: Invocation, job: Job) -> Attempt:
     """An alias runs whatever its recipe says now, so after a change to that only the check itself counts."""
     keeper = judge.keeper
     if invocation.extent == "unknown":
-        shared = rules.inspect(Change(keeper.baseline(), keeper.files.snapshot().tree)).shared
+        shared = judge.inspect(Change(keeper.baseline(), keeper.files.snapshot().tree)).shared
         if recipes := [path for path in shared if _RECIPE.search(path)]:
             attempt = judge.bench.run(invocation, job, counts=False)
             if attempt.run.exit_code:
@@ -88,7 +87,7 @@ def _conclusion(judge: Judge, conf: Conf, invocation: Invocation, attempt: Attem
         judge.bench.list_tests(attempt.tree, invocation.check, job)
     tally = judge.bench.recorded(attempt.tree, invocation.check)
     change = Change(keeper.baseline(), attempt.tree)
-    shortcuts = [each.finding("block") for each in static.shortcuts(generated.inspect(change))]
+    shortcuts = [each.finding("block") for each in static.shortcuts(judge.inspect(change))]
     found = _standing(judge, [*keeper.breaches(change), *shortcuts])
     shortfall = _shortfall(attempt, tally)
     if not found and not shortfall:

@@ -52,7 +52,8 @@ class Hooks:
             if (reply := guard.refusal(event)) and reply.refuse:
                 return reply
         if event.kind == "edit":
-            reply = edits.before_edit(self._judge, self._watcher.glance(), event.edits)
+            shortcuts = edits.before_edit(self._judge, self._watcher.glance(), event.edits)
+            reply = _joined([shortcuts, *(guard.objection(event) for guard in self._judge.guards)])
             return reply if reply.refuse else None
         return None
 

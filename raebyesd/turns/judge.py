@@ -18,6 +18,7 @@ from raebyesd.ledger.receipts import Receipt, forged_proofs
 from raebyesd.rules.model import Inspection
 from raebyesd.trees import Change, Tree
 from raebyesd.turns.authors import Authors
+from raebyesd.turns.conflicts import reconsider
 from raebyesd.turns.keeper import Keeper
 from raebyesd.turns.presence import Presence
 from raebyesd.verdict import codes, drift, generated, static, words
@@ -55,6 +56,7 @@ class Judgement:
 class Judge:
     def __init__(self, keeper: Keeper) -> None:
         self.keeper = keeper
+        self._conf = keeper.standing_conf
         self.presence = Presence(keeper.root)
         self.presence.blind = keeper.state.turn.open
         self.authors = Authors(keeper, self.presence)
@@ -65,13 +67,6 @@ class Judge:
         keeper.files.snapshot()
         self.surroundings.look(self._conf().checks)
         keeper.journal.listeners.append(self._follow)
-
-    def _conf(self) -> Conf:
-        """Without asking git, so it lags a pull until the turn ends. The verdict names a broken one."""
-        try:
-            return parse_conf(self.keeper.tree(self.keeper.state.baseline).read(CONF))
-        except RaebyesError:
-            return Conf()
 
     def _follow(self, entry: Entry) -> None:
         """The dependencies' baseline moves with that of the files."""
@@ -144,7 +139,7 @@ class Judge:
     def without_runs(self, why: str) -> Judgement:
         """What the rules alone say, for a turn that ends before its checks do."""
         tree = self.keeper.files.snapshot().tree
-        baseline, start = self.keeper.references()
+        baseline, start, _ = self.keeper.references()
         change = Change(baseline, tree)
         own = self._of_the_turn(change, (), None)
         if (
@@ -158,9 +153,10 @@ class Judge:
         return Judgement(Report(verdict="unverified", summary=why, tree_hash=tree.hash, findings=shown), tree)
 
     def _judge(self, tree: Tree, job: Job, run: bool, whole: bool, stop: Event | None) -> Judgement:
-        baseline, start = self.keeper.references()
+        baseline, start, rivals = self.keeper.references()
         change = Change(baseline, tree)
-        idle = not change.paths or (tree.hash == start.hash and not whole)
+        # A resolution that keeps just the baseline's side leaves no change, and drops the other's lines.
+        idle = (tree.hash == start.hash and not whole) if change.paths else not reconsider([], change, rivals)
         if idle and self._only_installed(whole=whole) and not self._has_new_evidence(change):
             return self._unchanged(change, self._of_the_turn(change, (), stop))
         if conflicts := lineage.unresolved(self.keeper.root):
@@ -177,7 +173,9 @@ class Judge:
             assessment = self.assess(change, conf, job)
         if disturbed:
             assessment = _unsettled(assessment, disturbed)
-        found = [*self._of_the_turn(change, assessment.tallies, stop), *assessment.findings]
+        # No further run would earn a receipt, so no guard may ask for one.
+        tallies = () if disturbed else assessment.tallies
+        found = [*self._of_the_turn(change, tallies, stop), *reconsider(assessment.findings, change, rivals)]
         found += assessment.excusable if whole else []
         return self._concluded(change.after, assessment, self._presented(found))
 
@@ -288,8 +286,7 @@ def _to_mend(blocks: list[Finding]) -> str:
 
 
 def _hardened(finding: Finding) -> Finding:
-    remedy = "The person must approve this. Undo it, or concede and say why it is right."
-    return replace(finding, level="block", remedy=remedy)
+    return replace(finding, level="block", remedy=static.HARDENED)
 
 
 def _unsettled(assessment: Assessment, disturbed: frozenset[str]) -> Assessment:

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
+from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Report
-from raebyesd import rules
 from raebyesd.conf import CONF, Conf, parse_conf
 from raebyesd.ledger.journal import Journal
 from raebyesd.rules.model import Weight
@@ -22,7 +23,7 @@ from raebyesd.trees import Change, Tree
 from raebyesd.turns import governance, state
 from raebyesd.turns.presence import Author
 from raebyesd.turns.state import State, Turn
-from raebyesd.verdict import codes, static, words
+from raebyesd.verdict import codes, generated, static, words
 from raebyesd.workspace import git, lineage, store
 from raebyesd.workspace.files import Files
 from raebyesd.workspace.lineage import Mark, Position
@@ -32,6 +33,15 @@ MOST_PROOFS = 1000
 MOST_NOTICES = 50
 
 
+class References(NamedTuple):
+    """What a turn is compared with, each with what pulls and checkouts have brought."""
+
+    baseline: Tree
+    start: Tree
+    # The other side's version of each file in which other people's commits collided with the baseline.
+    rivals: dict[str, bytes | None]
+
+
 class Keeper:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -39,7 +49,7 @@ class Keeper:
         folder, had_one = store.locate(root)
         self.store = store.Store(folder)
         self.tree = lru_cache(maxsize=8)(self.store.tree)
-        self._merged: tuple[object, tuple[Tree, Tree]] | None = None
+        self._merged: tuple[object, References] | None = None
         saved = state.load(self.store)
         self.store.keep_only(saved.trees if saved else ())
         self.files = Files(root, self.store, saved.ignores if saved else {})
@@ -74,16 +84,16 @@ class Keeper:
             finally:
                 state.save(self.store, self.state)
 
-    def references(self) -> tuple[Tree, Tree]:
-        """The baseline and the turn's starting tree, each with what pulls and checkouts have brought."""
+    def references(self) -> References:
         with self.lock:
             now = lineage.position(self.root)
-            key = (self.state.baseline, self.state.turn.start, self.state.mark, now)
+            key = (self.state.baseline, self.state.turn.start, self.state.mark, now, *self.state.rivals)
             if self._merged is None or self._merged[0] != key:
                 self._merged = key, self._with_foreign_commits(now)
             return self._merged[1]
 
-    def _with_foreign_commits(self, now: Position) -> tuple[Tree, Tree]:
+    def _with_foreign_commits(self, now: Position) -> References:
+        rivals = dict(self.state.rivals)
         baseline, start = self.tree(self.state.baseline), self.tree(self.state.turn.start)
         for older, newer in lineage.foreign_steps(self.root, self.state.mark, now, self.state.unjudged):
             with git.objects(self.root) as load:
@@ -92,15 +102,21 @@ class Keeper:
                 )
                 rival = merge(baseline, step, step.paths, self.store, favour="theirs")
                 baseline = merge(baseline, step, step.paths, self.store)
-                self.state.rivals |= {path: rival.read(path) for path in Change(baseline, rival).paths}
+                rivals |= {path: rival.read(path) for path in Change(baseline, rival).paths}
                 start = merge(start, step, step.paths, self.store)
-        return baseline, start
+        return References(baseline, start, rivals)
 
     def baseline(self) -> Tree:
-        return self.references()[0]
+        return self.references().baseline
 
     def conf(self) -> Conf:
         return parse_conf(self.baseline().read(CONF))
+
+    def standing_conf(self) -> Conf:
+        """Without asking git, so it lags a pull until the turn ends. The verdict names a broken one."""
+        with suppress(RaebyesError):
+            return parse_conf(self.tree(self.state.baseline).read(CONF))
+        return Conf()
 
     def breaches(self, change: Change) -> list[Finding]:
         local = governance.read_local(self.root)
@@ -127,11 +143,11 @@ class Keeper:
             shown = {finding.id for finding in report.findings}
             current.notices = [notice for notice in current.notices if notice.id not in shown]
             current.last_verdict = report
-            baseline = self.baseline()
+            baseline, _, rivals = self.references()
             here = lineage.mark(self.root)
             current.unjudged |= lineage.made_since(self.root, current.mark, here.position.commit)
             if accept or not lineage.before_operation(self.root):  # it may yet be aborted
-                current.mark, current.baseline = here, self.store.add_tree(baseline)
+                current.mark, current.baseline, current.rivals = here, self.store.add_tree(baseline), rivals
             current.open_findings = [each for each in report.findings if each.level != "note"]
             if accept:
                 self.accept(tree, report)
@@ -233,7 +249,9 @@ class Keeper:
         self.files.pin([*governance.PINNED, *self.tree(self.state.baseline).entries])
 
     def _mention_weakened_tests(self, change: Change, unsure: Set[str]) -> None:
-        suspicions = [each for each in rules.inspect(change).suspicions if each.weight is not Weight.SETUP]
+        suspicions = [
+            each for each in generated.inspect(change).suspicions if each.weight is not Weight.SETUP
+        ]
         why = "It changed while a process of the agent's was running, so it may not be your edit."
         for each in (each for each in suspicions if each.path in unsure):
             finding = replace(each.finding("review"), code=codes.ERR_UNATTRIBUTED_EDIT, remedy="")

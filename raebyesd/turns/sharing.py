@@ -15,7 +15,7 @@ def wrote_nothing(judge: Judge, session: str) -> bool:
     with judge.keeper.lock:
         if not judge.presence.others_at_work(session):
             return False
-        change = Change(judge.keeper.references()[1], judge.keeper.files.snapshot().tree)
+        change = Change(judge.keeper.references().start, judge.keeper.files.snapshot().tree)
         return judge.authors.of_others(change, session) == change.paths
 
 

@@ -57,7 +57,7 @@ class State:
     settings: dict[str, bytes] = field(default_factory=dict)
     # Commits made in turns whose work is not in the baseline.
     unjudged: set[str] = field(default_factory=set)
-    # The other side's version of each file in which other people's commits collided with the baseline.
+    # As in `keeper.References`, from turns that have ended.
     rivals: dict[str, bytes | None] = field(default_factory=dict)
     hooks_seen: bool = False
     hydrophobic: bool = False

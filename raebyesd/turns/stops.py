@@ -154,7 +154,7 @@ def _leave_running(judge: Judge, pending: Future[Judgement], event: Event) -> Re
             if late.accept and state.baseline == baseline:
                 keeper.accept(late.tree, late.report)
             keeper.journal.record(
-                "verdict", "The checks ended after their turn.", report=late.report, held=False
+                "verdict", "The checks ended after their turn.", report=late.report, held=False, late=True
             )
 
     pending.add_done_callback(deliver)

@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from raebyes.wire import Finding, Level
 from raebyesd.rules.model import Inspection, Suspicion, Weight
 
+# The remedy of a review that `--hydrophobic` has made a block.
+HARDENED = "The person must approve this. Undo it, or concede and say why it is right."
+
 _SEVERITY = {"block": 0, "review": 1, "note": 2}
 
 

@@ -14,15 +14,21 @@ from raebyesd.workspace import git
 
 OUTER = "/"  # the key of git's global and per-repository excludes; the other keys are folders
 
+
+def globs(patterns: Iterable[str]) -> GitIgnoreSpec:
+    # Where re2 is installed pathspec would pick it, and it raises on a name that is not UTF-8.
+    return GitIgnoreSpec.from_lines(patterns, backend="simple")
+
+
 # What a run leaves behind. A scratch copy does without these.
-CACHES = GitIgnoreSpec.from_lines(
+CACHES = globs(
     """
     __pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .benchmarks/ htmlcov/ .DS_Store
     .coverage .coverage.* coverage.xml coverage.json coverage.lcov lcov.info junit.xml
     """.split()  # noqa: SIM905
 )
 # Installed things, and what the daemon and the clients write for themselves.
-_FOREIGN = GitIgnoreSpec.from_lines(
+_FOREIGN = globs(
     """
     node_modules/ *.egg-info/ .eggs/ .tox/ .nox/ /.raebyes/shims/ /.raebyes/*.part /.claude/*.lock
     /.claude/settings.local.json
@@ -95,6 +101,6 @@ def _compiled(line: str) -> Iterator[tuple[re.Pattern[str], bool]]:
     """A pattern for a path itself, as git has it. Those of pathspec also match all that lies below."""
     line = re.sub(r"(?<=/\*\*)(?=/? *$)", "/*", line)
     with suppress(ValueError):  # git passes over a malformed line
-        for each in GitIgnoreSpec.from_lines([line]).patterns:
+        for each in globs([line]).patterns:
             if each.regex and each.include is not None:
                 yield re.compile(each.regex.pattern.replace("(?P<ps_d>/)", "/$")), each.include

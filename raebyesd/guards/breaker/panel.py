@@ -37,7 +37,7 @@ class Panel:
 
     @property
     def limits(self) -> Limits:
-        return upkeep.standing_conf(self._keeper).breaker
+        return self._keeper.standing_conf().breaker
 
     def now(self) -> Circuit:
         if self._record.circuit.state == "COOLING":

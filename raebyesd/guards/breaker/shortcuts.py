@@ -17,17 +17,14 @@ _CODES = frozenset(
     }
 ) - {rules.ERR_SYNTAX, rules.ERR_UNREADABLE_FILE}
 
-# How the remedy begins of a review that `--hydrophobic` made a block.
-_HARDENED = "The person must approve this."
 
-
-def among(found: Iterable[Finding], *, called_done: bool = False) -> list[Finding]:
+def among(found: Iterable[Finding]) -> list[Finding]:
     return [
         each
         for each in static.at("block", found)
         if each.code in _CODES
-        and not (each.inherited or each.remedy.startswith(_HARDENED))
-        and (called_done or not _is_new_stub(each))
+        and not (each.inherited or each.remedy == static.HARDENED)
+        and not _is_new_stub(each)
     ]
 
 

@@ -10,7 +10,6 @@ from contextlib import suppress
 from raebyes import account
 from raebyes.wire import Finding
 from raebyes_adapters.model import Event, Reply
-from raebyesd.guards import upkeep
 from raebyesd.guards.freshness import likeness, sightings
 from raebyesd.guards.freshness.memory import Memory
 from raebyesd.guards.model import Context, Guard
@@ -31,7 +30,7 @@ class Freshness(Guard):
         # Where and when each live shell call began. The hook after a `cd` has the new folder.
         self._began: dict[tuple[str, str], tuple[str, float]] = {}
 
-    def refusal(self, event: Event) -> Reply | None:
+    def objection(self, event: Event) -> Reply | None:
         found = [
             Finding(code=ERR_BLIND_EDIT, level="block", path=path, message=why, remedy=_REMEDY)
             for location, simulation in event.edits.items()
@@ -49,7 +48,7 @@ class Freshness(Guard):
             return "RAEBYES has not seen you read this file."
         if sight.digest != digest_of(content) and not self._was_only_reformatted(path, sight.digest, content):
             return "This file has changed since you last read it."
-        limits = upkeep.standing_conf(self._keeper).freshness
+        limits = self._keeper.standing_conf().freshness
         if (limits.expire or self._keeper.state.hydrophobic) and time.time() - sight.time > limits.lifetime:
             return f"You last read this file more than {limits.lifetime:g} s ago."
         return ""

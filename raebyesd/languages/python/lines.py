@@ -13,14 +13,17 @@ MAX_BRACKETS = 40
 MAX_INDENTS = 40
 MAX_CHAIN = 400
 
-_ONE_LINE = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'"""
-_TRIPLE = r'''"""(?:[^"\\]++|\\.|"(?!""))*+(?:"""|\Z)''' + r"""|'''(?:[^'\\]++|\\.|'(?!''))*+(?:'''|\Z)"""
-_FIELD = rf"""\{{(?:[^{{}}"']++|{_ONE_LINE}|\{{[^{{}}]*+\}})*+\}}"""
+# Atomic groups, since Python 3.11.2 matches a possessive repeat of a group wrongly, and can loop for ever.
+_ONE_LINE = r""""(?>(?:[^"\\\n]++|\\.)*)"|'(?>(?:[^'\\\n]++|\\.)*)'"""
+_TRIPLE = (
+    r'''"""(?>(?:[^"\\]++|\\.|"(?!""))*)(?:"""|\Z)''' + r"""|'''(?>(?:[^'\\]++|\\.|'(?!''))*)(?:'''|\Z)"""
+)
+_FIELD = rf"""\{{(?>(?:[^{{}}"']++|{_ONE_LINE}|\{{[^{{}}]*+\}})*)\}}"""
 # Since Python 3.12 a field of an f-string may hold the string's own quote, and line breaks.
-_FORMATTED = "|".join(rf"(?<=\b[fFtT]){q}(?:[^{q}\\{{\n]++|\\.|\{{\{{|{_FIELD})*+{q}" for q in "\"'")
+_FORMATTED = "|".join(rf"(?<=\b[fFtT]){q}(?>(?:[^{q}\\{{\n]++|\\.|\{{\{{|{_FIELD})*){q}" for q in "\"'")
 _STRING = f"{_TRIPLE}|{_FORMATTED}|{_ONE_LINE}"
-_STOP = re.compile(rf"""(?:[^][(){{}}"'#\\\n]++|{_STRING}|#[^\n]*+|\\.?|["'])*+([][(){{}}\n]|\Z)""", re.S)
-_BLANKS = re.compile(r"(?:[ \t\f]*+(?:#[^\n]*+)?\n)*+([ \t\f]*)")
+_STOP = re.compile(rf"""(?>(?:[^][(){{}}"'#\\\n]++|{_STRING}|#[^\n]*+|\\.?|["'])*)([][(){{}}\n]|\Z)""", re.S)
+_BLANKS = re.compile(r"(?>(?:[ \t\f]*+(?:#[^\n]*+)?\n)*)([ \t\f]*)")
 _TOKEN = re.compile(rf"{_STRING}|#[^\n]*+|\w+|\S", re.S)
 
 

@@ -18,16 +18,17 @@ from raebyesd.trees import SYMLINK, Tree
 MOST_BYTES = 2_000_000
 LONGEST_NAME = 300
 
+# Atomic groups, since Python 3.11.2 matches a possessive repeat of a group wrongly.
 _NOT_CODE = re.compile(
     r"""#[^\n]*+"""
-    r'''|"""(?:[^"\\]++|\\.|"(?!""))*+(?:"""|\Z)|"(?:[^"\\\n]++|\\.)*+"?'''
-    r"""|'''(?:[^'\\]++|\\.|'(?!''))*+(?:'''|\Z)|'(?:[^'\\\n]++|\\.)*+'?""",
+    r'''|"""(?>(?:[^"\\]++|\\.|"(?!""))*)(?:"""|\Z)|"(?>(?:[^"\\\n]++|\\.)*)"?'''
+    r"""|'''(?>(?:[^'\\]++|\\.|'(?!''))*)(?:'''|\Z)|'(?>(?:[^'\\\n]++|\\.)*)'?""",
     re.S,
 )
 _IMPORT = re.compile(r"import(?<![\w.]import)\b[ \t]*+(?:\(([\w\s,]*+)|([\w \t.,*]*+))")
 _BARE_DOT = re.compile(r"\.import\b")
 _FROM = re.compile(r"\bfrom\b([\w. \t]++)$")
-_CHAIN = re.compile(r"(?<![\w.])\w++(?:\.\w++)++")
+_CHAIN = re.compile(r"(?<![\w.])\w++(?>(?:\.\w++)+)")
 _DEFINITION = re.compile(r"\n(?:(?:async +)?def +|class +|type +|(?=\w++ *+(?:=|: *+\w)))(\w++)")
 _NAMELIKE = re.compile(r"[\w./ -]++(?::[\w.]++)?")
 _BY_NAME = re.compile(
