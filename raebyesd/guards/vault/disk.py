@@ -60,8 +60,11 @@ def read(location: str | Path, *, through: bool = False) -> Copy | None:
         return Copy(found.st_mode, oversize=found.st_size if stat.S_ISREG(found.st_mode) else 0)
     try:
         # It may have become a pipe meanwhile, which would never open.
-        with open(os.open(location, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb", 0) as file:
-            return Copy(found.st_mode, file.readall() or b"")
+        descriptor = os.open(location, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+        try:
+            return Copy(found.st_mode, os.read(descriptor, found.st_size + 1))
+        finally:
+            os.close(descriptor)
     except PermissionError:
         return Copy(found.st_mode)
     except OSError:
@@ -81,6 +84,8 @@ class Disk:
         # The folders that rightly are links. Nothing is read or written through any other.
         self._links: dict[str, str] = {}
         self._known: dict[str, tuple[object, Copy | None]] = {}
+        self._spare_name = f"{yard}.part"
+        self._spare: int | None = None
         self._numbers = itertools.count(time.time_ns())
 
     def look(self, path: str, *, through: bool = False) -> Copy | None:
@@ -136,23 +141,33 @@ class Disk:
 
     def _create(self, location: str, copy: Copy) -> None:
         """Unlike a rename, a link replaces nothing that has appeared meanwhile."""
-        part = f"{self.yard}.part"
         try:
-            with suppress(FileNotFoundError):
-                os.unlink(part)
-            _write_new(part, copy)
-            os.link(part, location)
-            os.unlink(part)
+            spare, self._spare = self._spare, None
+            _fill(spare or self._new_spare(), copy)
+            os.link(self._spare_name, location)
         except FileExistsError:
             raise
         except OSError:  # git's folder is on another device, or this one has no hard links
-            _write_new(location, copy)
+            _fill(_open_new(location), copy)
+        finally:
+            with suppress(OSError):
+                self._spare = self._new_spare()
+
+    def _new_spare(self) -> int:
+        """An empty file made ahead of need, because making one is the slowest step of a restore."""
+        with suppress(FileNotFoundError):
+            os.unlink(self._spare_name)
+        return _open_new(self._spare_name)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            os.unlink(self._spare_name)
 
     def replace(self, path: str, copy: Copy) -> None:
         """Atomic, for a file whose present bytes need no keeping."""
         part = self.root / ".raebyes" / f"{next(self._numbers)}.part"
         try:
-            _write_new(str(part), copy)
+            _fill(_open_new(str(part)), copy)
             part.replace(self.root / path)
         finally:
             part.unlink(missing_ok=True)
@@ -174,13 +189,24 @@ class Disk:
         if os.path.lexists(location):
             name = quote(path, safe="", errors="surrogateescape")[-200:]
             place = self.yard / f"{next(self._numbers)}-{name}"
-            if not os.path.isdir(self.yard):
-                self.yard.mkdir(mode=0o700)
-            shutil.move(location, place)
+            try:
+                os.rename(location, place)
+            except OSError:  # there is no yard yet, or it is on another device
+                self.yard.mkdir(mode=0o700, exist_ok=True)
+                shutil.move(location, place)
             parked.append(place)
 
 
-def _write_new(location: str, copy: Copy) -> None:
-    with open(os.open(location, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-        os.fchmod(file.fileno(), stat.S_IMODE(copy.mode))
-        file.write(copy.content)
+def _open_new(location: str) -> int:
+    return os.open(location, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+
+
+def _fill(descriptor: int, copy: Copy) -> None:
+    """Closes it too. A file object would add system calls, and another thread takes the GIL at each."""
+    try:
+        os.fchmod(descriptor, stat.S_IMODE(copy.mode))
+        rest = memoryview(copy.content)
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+    finally:
+        os.close(descriptor)

@@ -179,3 +179,4 @@ class Vault(Guard):
                 self._clerk.catch_up()
                 self._clerk.save()
                 self._books.follow_writers(closing=True)
+        self._patrol.disk.close()

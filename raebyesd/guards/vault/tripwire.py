@@ -8,10 +8,11 @@ import threading
 import time
 from collections.abc import Callable, Set
 from pathlib import Path
+from typing import Any
 
 from watchdog import events
 from watchdog.observers import Observer
-from watchdog.observers.api import ObservedWatch
+from watchdog.observers.api import EventQueue, ObservedWatch
 from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGrouper
 
 from raebyesd.workspace.watcher import MOST_WATCHES
@@ -29,6 +30,20 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 log = logging.getLogger(__name__)
 
 
+class _Shortcut(EventQueue):
+    """Handles an event in its emitter's thread. Waking the observer's thread would delay each restore."""
+
+    def __init__(self, handler: events.FileSystemEventHandler) -> None:
+        super().__init__()
+        self._handler = handler
+
+    def put(self, item: Any, block: bool = True, timeout: float | None = None) -> None:
+        if isinstance(item, tuple):
+            self._handler.dispatch(item[0])
+        else:  # the observer's signal to itself to stop
+            super().put(item, block, timeout)
+
+
 class Tripwire(events.FileSystemEventHandler):
     def __init__(self, root: Path, tripped: Callable[[str], None], wake: threading.Event) -> None:
         """`tripped` gets a path, which is empty if events were lost. `wake` asks for a call of `lay`."""
@@ -38,6 +53,7 @@ class Tripwire(events.FileSystemEventHandler):
         self._tripped = tripped
         self._wake = wake
         self._observer = Observer()
+        self._observer._event_queue = _Shortcut(self)
         self._watches: dict[tuple[str, int], ObservedWatch | None] = {}
         self._second, self._count = 0, 0
         self._resting_until = 0.0
@@ -58,7 +74,7 @@ class Tripwire(events.FileSystemEventHandler):
         try:
             for location in filter(None, (event.src_path, event.dest_path)):
                 self._tripped(os.fsdecode(location)[len(str(self._root)) + 1 :])
-        except Exception:  # it would end the observer's only thread
+        except Exception:  # it would end this folder's watch
             log.exception("the vault failed on an event")
 
     def lay(self, folders: Set[str]) -> None:
