@@ -39,6 +39,16 @@ DAMAGE: dict[str, Callable[[Path], object]] = {
 }
 
 
+def alone(file: Path, damage: Callable[[Path], object]) -> float:
+    """What the damage itself takes, on a file that nobody restores."""
+    file.unlink(missing_ok=True)
+    file.write_bytes(GOLDEN)
+    time.sleep(PAUSE)
+    start = time.perf_counter()
+    damage(file)
+    return (time.perf_counter() - start) * 1000
+
+
 def is_whole(file: Path) -> bool:
     with contextlib.suppress(FileNotFoundError):
         return file.read_bytes() == GOLDEN
@@ -136,12 +146,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=300)
     rounds = parser.parse_args().rounds
     with tempfile.TemporaryDirectory() as folder:
-        ours, theirs = (Path(folder).resolve() / name / NAME for name in ("vault", "plain"))
-        for file in (ours, theirs):
+        ours, theirs, bare = (Path(folder).resolve() / name / NAME for name in ("vault", "plain", "bare"))
+        for file in (ours, theirs, bare):
             file.parent.mkdir()
             file.write_bytes(GOLDEN)
         print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, {rounds} rounds, in ms")
-        print("| Damage | Vault, median | 99th | Plain watchdog, median | 99th |\n|---|---|---|---|---|")
+        print("| Damage | Vault, median | 99th | Plain watchdog, median | 99th | The damage alone |")
+        print("|---|---|---|---|---|---|")
         with plain(theirs), vault(ours):
             for name, damage in DAMAGE.items():
                 times: dict[Path, list[float]] = {ours: [], theirs: []}
@@ -149,7 +160,8 @@ def main() -> None:
                     spared = name == "move-out" and number >= MOST_SLOW_ROUNDS
                     for file in (ours,) if spared else (ours, theirs):
                         times[file].append(milliseconds(file, damage))
-                print(f"| {name} | {figures(times[ours])} | {figures(times[theirs])} |", flush=True)
+                own = statistics.median(alone(bare, damage) for _ in range(MOST_SLOW_ROUNDS))
+                print(f"| {name} | {figures(times[ours])} | {figures(times[theirs])} | {own:.2f} |")
             print(tight_loop(ours, 5))
 
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 import msgspec
 
 from raebyes.link import RaebyesError
-from raebyesd.guards import upkeep
 from raebyesd.ledger import audit, chain
 from raebyesd.ledger.chain import Book, Record
 from raebyesd.ledger.shelf import Shelf
 from raebyesd.turns.keeper import Keeper
 from raebyesd.verdict import codes
+from raebyesd.workspace.records import load_record, save_record
 
 VERSION = 1
 RECORD = "retirements"
@@ -36,11 +36,11 @@ class Views:
         self._keeper = keeper
         self._shelf = shelf
         self._views: dict[Book, View] = {}
-        known = upkeep.load(keeper.store, RECORD, _Known, VERSION)
+        known = load_record(keeper.store, RECORD, _Known, VERSION)
         self._known = known or _Known(set())
         for book in chain.BOOKS.values():
             self._refresh(book, shelf.read(book.path), quietly=known is None)
-        upkeep.save(keeper.store, RECORD, self._known, VERSION)
+        save_record(keeper.store, RECORD, self._known, VERSION)
 
     def of(self, book: Book, *, recheck: bool = False) -> View:
         """Comparing the bytes is cheap, and holds however they came to change.
@@ -78,4 +78,4 @@ class Views:
                     message = f"{successor.id} superseded {name}: {successor.text}"
                     self._keeper.notify(codes.NOTE_PERSON, message)
                 self._known.keys.add(successor.key)
-                upkeep.save(self._keeper.store, RECORD, self._known, VERSION)
+                save_record(self._keeper.store, RECORD, self._known, VERSION)

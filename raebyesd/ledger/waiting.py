@@ -11,13 +11,13 @@ import msgspec
 
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Report
-from raebyesd.guards import upkeep
 from raebyesd.guards.breaker.shortcuts import among
 from raebyesd.ledger import patterns
 from raebyesd.ledger.chain import Record
 from raebyesd.ledger.shelf import MOST_TEXT, now
 from raebyesd.rules.wording import quoted
 from raebyesd.verdict import codes
+from raebyesd.workspace.records import load_record, save_record
 from raebyesd.workspace.store import Store
 
 VERSION = 1
@@ -35,7 +35,7 @@ class Waiting:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.records = (upkeep.load(store, RECORD, _Stored, VERSION) or _Stored({})).waiting
+        self.records = (load_record(store, RECORD, _Stored, VERSION) or _Stored({})).waiting
 
     def add(self, records: Mapping[str, Record]) -> None:
         """The daemon's and the agent's have room of their own, so neither crowds the other out."""
@@ -50,7 +50,7 @@ class Waiting:
 
     def _save(self, records: dict[str, Record]) -> None:
         if records != self.records:
-            upkeep.save(self._store, RECORD, _Stored(records), VERSION)
+            save_record(self._store, RECORD, _Stored(records), VERSION)
             self.records = records
 
 

@@ -18,7 +18,7 @@ from tree_sitter import Language, Node, Parser
 
 _BASH = Language(tree_sitter_bash.language())
 
-_PERSONS = {"approve", "wip", "reset", "unlock", "stop", "uninstall", "hook"}
+_PERSONS = {"approve", "wip", "reset", "unlock", "stop", "uninstall", "hook", "decline", "quarantine restore"}
 _OURS = {"raebyes", "raebyesctl"}
 _SHELLS = {"bash", "dash", "ksh", "sh", "zsh"}
 # These take a shell line after -c.
@@ -52,7 +52,9 @@ class Command(NamedTuple):
 def persons_command(line: str) -> str | None:
     """The subcommand of ours that only the person may use, if this line would run one."""
     for argv in might_run(line):
-        if (name := subcommand(argv)) in _PERSONS and "--help" not in argv:
+        name = subcommand(argv)
+        name += " restore" if name == "quarantine" and "restore" in argv else ""
+        if name in _PERSONS and "--help" not in argv:
             return name
     return None
 

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass, field
 
-import msgspec
-
-from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Report
 from raebyesd.workspace.lineage import Mark
+from raebyesd.workspace.records import load_record, save_record
 from raebyesd.workspace.store import Store
 
 VERSION = 1
@@ -47,7 +44,6 @@ class Turn:
 
 @dataclass(kw_only=True)
 class State:
-    version: int = VERSION
     baseline: str
     ignores: dict[str, str]
     # The repository when the baseline last took in other people's commits.
@@ -86,21 +82,8 @@ class State:
 
 
 def load(store: Store) -> State | None:
-    if (text := store.read(RECORD)) is None:
-        return None
-    try:
-        data = json.loads(text)
-        if data["version"] > VERSION:
-            raise RaebyesError(
-                f"The state in {store.folder} was written by a newer RAEBYES. Upgrade this one."
-            )
-        return msgspec.convert(data, State)
-    except (ValueError, KeyError, TypeError, msgspec.ValidationError) as error:
-        raise RaebyesError(
-            f"The state in {store.folder} is damaged ({error}). Move the folder away."
-        ) from error
+    return load_record(store, RECORD, State, VERSION)
 
 
 def save(store: Store, state: State) -> None:
-    # msgspec's own encoder refuses the surrogates that stand for bytes of an undecodable file name.
-    store.write(RECORD, json.dumps(msgspec.to_builtins(state)))
+    save_record(store, RECORD, state, VERSION)

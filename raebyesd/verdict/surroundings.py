@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from raebyes.link import RaebyesError
 from raebyesd.checks import installed
 from raebyesd.checks.model import Check
 from raebyesd.trees import digest_of
 from raebyesd.workspace.files import Files
+from raebyesd.workspace.records import load_record
 from raebyesd.workspace.store import Store
 
 VERSION = 1
@@ -87,7 +87,7 @@ class Surroundings:
         self._store = store
         self._lock = threading.RLock()
         self._saved = store.read(RECORD) or ""
-        self._watches = _parse(self._saved, store).watches
+        self._watches = (load_record(store, RECORD, _Record, VERSION) or _Record()).watches
         self._now: dict[str, Reading] = {}
 
     def now(self, check: Check) -> str:
@@ -171,17 +171,3 @@ def _changed_at(path: str) -> float:
     with suppress(OSError):
         return os.lstat(path).st_ctime
     return 0
-
-
-def _parse(text: str, store: Store) -> _Record:
-    try:
-        data = json.loads(text or "{}")
-        if data.get("version", VERSION) > VERSION:
-            raise RaebyesError(
-                f"The state in {store.folder} was written by a newer RAEBYES. Upgrade this one."
-            )
-        return msgspec.convert(data, _Record)
-    except (ValueError, TypeError, AttributeError, msgspec.ValidationError) as error:
-        raise RaebyesError(
-            f"The state in {store.folder} is damaged ({error}). Move the folder away."
-        ) from error

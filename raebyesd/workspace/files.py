@@ -12,7 +12,7 @@ from pathlib import Path
 
 from raebyesd.trees import EXECUTABLE, FILE, SYMLINK, Entry, Tree
 from raebyesd.workspace import git
-from raebyesd.workspace.ignore import OUTER, OWN, Ignores, folders_above, outer_rules, read_rules
+from raebyesd.workspace.ignore import OUTER, Ignores, folders_above, may_be_in_tree, outer_rules, read_rules
 from raebyesd.workspace.store import Store
 
 # Inode, mode, size, mtime and ctime. A process can put mtime back, but not ctime.
@@ -108,8 +108,7 @@ class Files:
         stamp = _stamp(str(self._index))
         if stamp != self._tracked[0]:
             tracked = git.records(self.root, "ls-files", "-z")
-            # Every run rewrites bytecode, committed or not.
-            self._tracked = stamp, frozenset(path for path in tracked if "__pycache__/" not in path) - {*OWN}
+            self._tracked = stamp, frozenset(filter(may_be_in_tree, tracked))
             self._kept = None
         if self._kept is None:
             paths = self._tracked[1] | self._pinned

@@ -40,6 +40,11 @@ OWN = (".raebyes/antibodies.json", ".raebyes/decisions.json", ".raebyes/graph.lo
 _STEERING = frozenset({"conftest.py", "sitecustomize.py", "pytest.ini", ".pytest.ini", "pytest.toml"})
 
 
+def may_be_in_tree(path: str) -> bool:
+    """Of a file that git tracks. Every run rewrites bytecode, committed or not."""
+    return path not in OWN and "__pycache__/" not in path
+
+
 def outer_rules(root: Path) -> str:
     default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git/ignore"
     configured = git.maybe(root, "config", "--path", "core.excludesFile")

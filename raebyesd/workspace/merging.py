@@ -8,13 +8,14 @@ from pathlib import Path
 
 from raebyesd.trees import Change, Entry, Tree
 from raebyesd.workspace import git
+from raebyesd.workspace.ignore import may_be_in_tree
 from raebyesd.workspace.store import Store
 
 
 def merge(baseline: Tree, change: Change, paths: Iterable[str], store: Store, favour: str = "ours") -> Tree:
     """Three ways. Where the two collide, `favour` keeps the baseline's lines (ours) or the change's."""
     merged: dict[str, Entry | None] = {}
-    for path in paths:
+    for path in filter(may_be_in_tree, paths):
         theirs = change.after.entries.get(path)
         if change.after.load == store.load and baseline.entries.get(path) == change.before.entries.get(path):
             merged[path] = theirs

@@ -7,7 +7,10 @@ from hypothesis import strategies as st
 from raebyesd.turns.shell import persons_command
 
 
-@pytest.mark.parametrize("name", ["approve", "wip", "reset", "unlock", "stop", "uninstall", "hook"])
+@pytest.mark.parametrize(
+    "name",
+    ["approve", "wip", "reset", "unlock", "stop", "uninstall", "hook", "decline", "quarantine restore"],
+)
 def test_each_of_the_persons_commands_is_named(name: str) -> None:
     assert persons_command(f"raebyes {name}") == name
 

@@ -70,7 +70,7 @@ def test_each_worktree_has_its_own_daemon_however_long_its_path(buggy, new_proje
 
 def test_the_daemon_leaves_with_its_workspace(shop):
     pid = shop.status().pid
-    shutil.rmtree(shop.root)
+    shutil.rmtree(shop.root / ".git")
     wait_for(lambda: has_ended(pid))
 
 

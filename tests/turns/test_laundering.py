@@ -92,6 +92,8 @@ def colleague(shop, new_project):
 
 
 def test_a_pull_is_not_the_agents_work(shop, colleague):
+    colleague.must("immunize", "Rounding twice loses a cent.")
+    colleague.commit()
     shop.git("pull", "-q", "origin", "main")
     assert shop.verify()["verdict"] == "unchanged"
 

@@ -7,13 +7,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from raebyes.wire import Finding
-from raebyesd.guards import upkeep
 from raebyesd.guards.breaker import circuit, loops, wording
 from raebyesd.guards.breaker.circuit import Cause, Circuit, Signal
 from raebyesd.guards.breaker.limits import Limits
 from raebyesd.guards.breaker.loops import Failure, Track
 from raebyesd.turns.keeper import Keeper
 from raebyesd.verdict import codes
+from raebyesd.workspace.records import load_record, save_record
 
 VERSION = 1
 RECORD = "breaker"
@@ -33,7 +33,7 @@ class Record:
 class Panel:
     def __init__(self, keeper: Keeper) -> None:
         self._keeper = keeper
-        self._record = upkeep.load(keeper.store, RECORD, Record, VERSION) or Record()
+        self._record = load_record(keeper.store, RECORD, Record, VERSION) or Record()
 
     @property
     def limits(self) -> Limits:
@@ -121,4 +121,4 @@ class Panel:
             self._keeper.notify(codes.NOTE_DAEMON, message)
 
     def _save(self) -> None:
-        upkeep.save(self._keeper.store, RECORD, self._record, VERSION)
+        save_record(self._keeper.store, RECORD, self._record, VERSION)

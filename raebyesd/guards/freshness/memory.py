@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from raebyesd.guards import upkeep
+from raebyesd.workspace.records import load_record, save_record
 from raebyesd.workspace.store import Store
 
 VERSION = 1
@@ -33,7 +33,7 @@ class Memory:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._lock = threading.Lock()
-        self._slots = [upkeep.load(store, _name(slot), Record, VERSION) for slot in range(MOST_AGENTS)]
+        self._slots = [load_record(store, _name(slot), Record, VERSION) for slot in range(MOST_AGENTS)]
 
     def recall(self, agent: str, path: str) -> Sight | None:
         with self._lock:
@@ -48,7 +48,7 @@ class Memory:
             files = [(path, sight) for path, sight in known if path not in digests]
             files += [(path, Sight(digest, now)) for path, digest in digests.items()]
             self._slots[slot] = Record(agent, now, dict(files[-MOST_FILES:]))
-            upkeep.save(self._store, _name(slot), self._slots[slot], VERSION)
+            save_record(self._store, _name(slot), self._slots[slot], VERSION)
 
     def _slot(self, agent: str) -> int:
         """The agent's own, or else a free one, or else that of the agent who has been silent longest."""

@@ -12,7 +12,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from raebyes.wire import Finding, Level
-from raebyesd.guards import upkeep
 from raebyesd.guards.vault import disk, record, scope
 from raebyesd.guards.vault.disk import Copy, content
 from raebyesd.guards.vault.limits import Limits
@@ -23,6 +22,7 @@ from raebyesd.turns import governance
 from raebyesd.turns.keeper import MOST_NOTICES, Keeper
 from raebyesd.verdict import codes, words
 from raebyesd.workspace.merging import merge
+from raebyesd.workspace.records import load_record, save_record
 
 ERR_NEW_INSTRUCTIONS = "ERR_NEW_INSTRUCTIONS"
 ERR_RESOLVED_CONFLICT = "ERR_RESOLVED_CONFLICT"
@@ -51,7 +51,7 @@ def describe(
 class Books:
     def __init__(self, keeper: Keeper) -> None:
         self.keeper = keeper
-        self.record = upkeep.load(keeper.store, record.NAME, Record, record.VERSION) or Record()
+        self.record = load_record(keeper.store, record.NAME, Record, record.VERSION) or Record()
         self.quarantine = Quarantine(keeper.store.folder)
         self.limits = Limits()
         # For the agent, at its next hook.
@@ -61,7 +61,7 @@ class Books:
     def save(self) -> None:
         if self.quarantine.save(self.limits):
             self.note("The quarantine is full, and has dropped versions. `raebyes quarantine` counts them.")
-        upkeep.save(self.keeper.store, record.NAME, self.record, record.VERSION)
+        save_record(self.keeper.store, record.NAME, self.record, record.VERSION)
 
     def note(self, message: str) -> None:
         if all(each.message != message for each in self.keeper.state.notices):

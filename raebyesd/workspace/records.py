@@ -1,29 +1,19 @@
-"""A guard's limits and its own record, both cheap enough for every hook."""
+"""Typed records in the store, each as JSON with its version."""
 
 from __future__ import annotations
 
 import json
-from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
 
 from raebyes.link import RaebyesError
-from raebyesd.conf import CONF, Conf, parse_conf
-from raebyesd.turns.keeper import Keeper
 from raebyesd.workspace.store import Store
 
 T = TypeVar("T")
 
 
-def standing_conf(keeper: Keeper) -> Conf:
-    """Without asking git, so what a pull brings holds from the next turn. The defaults if it is broken."""
-    with suppress(RaebyesError):
-        return parse_conf(keeper.tree(keeper.state.baseline).read(CONF))
-    return Conf()
-
-
-def load(store: Store, name: str, kind: type[T], version: int) -> T | None:
+def load_record(store: Store, name: str, kind: type[T], version: int) -> T | None:
     if (text := store.read(name)) is None:
         return None
     where = f"The record {name!r} in {store.folder}"
@@ -36,6 +26,6 @@ def load(store: Store, name: str, kind: type[T], version: int) -> T | None:
         raise RaebyesError(f"{where} is damaged ({error}). Move the folder away.") from error
 
 
-def save(store: Store, name: str, record: object, version: int) -> None:
+def save_record(store: Store, name: str, record: object, version: int) -> None:
     # msgspec's own encoder refuses the surrogates that stand for bytes of an undecodable file name.
     store.write(name, json.dumps({"version": version, **msgspec.to_builtins(record)}))
