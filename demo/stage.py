@@ -52,18 +52,26 @@ class Stage:
         return answer
 
     def edit(self, path: str, old: str, new: str) -> str:
-        """The agent's edit tool. Returns the reason for a denial, or else makes the edit."""
+        """The agent reads a file and edits it. Returns the reason for a denial, or else makes the edit."""
         file = self.root / path
-        denial = self._denial("Edit", file_path=str(file), old_string=old, new_string=new)
-        if not denial:
+        self._denial("Read", file_path=str(file))
+        self._done("Read", file_path=str(file))
+        given = {"file_path": str(file), "old_string": old, "new_string": new}
+        if not (denial := self._denial("Edit", **given)):
             file.write_text(file.read_text().replace(old, new))
+            self._done("Edit", **given)
         return denial
 
     def shell(self, line: str) -> str:
         """The agent's shell tool."""
         if denial := self._denial("Bash", command=line):
             raise Derailed(f"`{line}` was denied.\n{denial}")
-        return self.run(line)
+        output = self.run(line)
+        self._done("Bash", command=line)
+        return output
+
+    def _done(self, tool: str, **given: str) -> None:
+        self.hook("PostToolUse", tool_name=tool, tool_input=given)
 
     def _denial(self, tool: str, **given: str) -> str:
         decision = self.hook("PreToolUse", tool_name=tool, tool_input=given).get("hookSpecificOutput", {})

@@ -41,6 +41,7 @@ class Call:
     # The client is asking the person for permission, so the call may not have begun.
     asking: bool = False
     not_before: float = 0
+    stirred: float = 0  # when a new process of the client's was last seen
     over: threading.Event = field(default_factory=threading.Event)
 
     @property
@@ -173,8 +174,10 @@ class Presence:
     def note_waiting(self, call: Call) -> None:
         """No hook says that the person gave permission, but a command shows as a process."""
         if call.asking and call.event.kind == "shell":
-            call.asking = not processes.started_by(call.client, call.older, self._root)
-            call.not_before = time.time() - HOOK_DELAY if call.asking else call.not_before
+            if processes.started_by(call.client, call.older, self._root):
+                call.stirred = time.time()
+            elif time.time() - call.stirred > HOOK_DELAY:
+                call.not_before = time.time() - HOOK_DELAY
 
     def was_dropped(self, call: Call) -> bool:
         """No hook follows a call that the person refused or cut short, but the transcript has its result."""

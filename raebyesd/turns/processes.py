@@ -9,15 +9,20 @@ from pathlib import Path
 
 import psutil
 
-_SHELLS = frozenset({"bash", "dash", "sh", "zsh", "uv"})
+_WRAPPERS = frozenset({"bash", "dash", "sh", "zsh", "timeout", "uv"})
 _REAPERS = frozenset({"init", "launchd", "systemd"})
 
 
 def client_of(hook: int) -> psutil.Process | None:
     """The program that ran this hook."""
     with suppress(psutil.Error):
-        return next((each for each in psutil.Process(hook).parents() if each.name() not in _SHELLS), None)
+        return next((each for each in psutil.Process(hook).parents() if not _is_wrapper(each)), None)
     return None
+
+
+def _is_wrapper(process: psutil.Process) -> bool:
+    """A script goes by its own name, so its interpreter's is looked at too."""
+    return not _WRAPPERS.isdisjoint([process.name(), *map(os.path.basename, process.cmdline()[:1])])
 
 
 def is_alive(process: psutil.Process) -> bool:
