@@ -42,6 +42,8 @@ def run(arguments: Sequence[str]) -> int:
     try:
         return app(list(arguments), standalone_mode=False) or 0
     except TyperException as error:
+        if "--json" in arguments:
+            terminal.emit({"error": str(error)})
         if show := getattr(error, "show", None):
             show()
     except typer.Abort:
@@ -219,7 +221,7 @@ def approve(
     for key in chosen:
         (style, headline), *rest = account.finding_lines([found[key]], remedies=False)
         terminal.show([(style, f"{key}{headline}"), *rest], err=True)
-    terminal.confirm("Approve these?" if ids else "Take the files as they are now for the baseline?")
+    terminal.confirm("Approve these?" if ids else "Approve all this, and take the files for the baseline?")
     summary = Client().request("approve", tree_hash=report.tree_hash, ids=chosen, everything=not ids)
     terminal.conclude(summary, as_json, approved=chosen)
 

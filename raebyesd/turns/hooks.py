@@ -79,7 +79,8 @@ class Hooks:
         if not keeper.state.turn.open or keeper.state.turn.idle:
             return None
         path = os.path.relpath(os.path.realpath(file), keeper.root)
-        breaches = keeper.breaches(Change(keeper.baseline(), keeper.files.snapshot().tree))
+        # As the turn began, so that a branch that lacks the hooks does not silence them either.
+        breaches = keeper.breaches(Change(keeper.tree(keeper.state.baseline), keeper.files.snapshot().tree))
         return Reply(
             refuse=account.plain(account.finding_lines([each for each in breaches if each.path == path]))
         )

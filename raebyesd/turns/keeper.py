@@ -100,10 +100,12 @@ class Keeper:
                 step = Change(
                     git.commit_tree(self.root, older, load), git.commit_tree(self.root, newer, load)
                 )
-                rival = merge(baseline, step, step.paths, self.store, favour="theirs")
-                baseline = merge(baseline, step, step.paths, self.store)
+                # A branch from before RAEBYES was set up is governed all the same.
+                paths = step.paths - {path for path in governance.PINNED if path not in step.after}
+                rival = merge(baseline, step, paths, self.store, favour="theirs")
+                baseline = merge(baseline, step, paths, self.store)
                 rivals |= {path: rival.read(path) for path in Change(baseline, rival).paths}
-                start = merge(start, step, step.paths, self.store)
+                start = merge(start, step, paths, self.store)
         return References(baseline, start, rivals)
 
     def baseline(self) -> Tree:
@@ -152,7 +154,8 @@ class Keeper:
             if accept:
                 self.accept(tree, report)
             turn = current.turn
-            turn.open, turn.end, turn.lingering = False, self.store.add_tree(tree), lingering
+            turn.open = turn.idle = False
+            turn.end, turn.lingering = self.store.add_tree(tree), lingering
             self.journal.record("end", report.summary, report=report, accepted=accept)
             if not current.hooks_seen:
                 self.open_turn(by_person=False)
@@ -172,9 +175,9 @@ class Keeper:
     def open_turn(self, *, by_person: bool) -> None:
         """Unless they have been adopted, changes since the last turn's end belong to this one."""
         with self.editing() as current:
-            current.turn = Turn(
-                number=current.turn.number + 1, start=current.turn.end, unprompted=not by_person
-            )
+            last = current.turn
+            number = last.number + (not last.idle or not current.hooks_seen)
+            current.turn = Turn(number=number, start=last.end, unprompted=not by_person)
             self.journal.record("turn", f"Turn {current.turn.number} opened.", by_person=by_person)
 
     def adopt_between_turns(self, author: Callable[[str], Author]) -> None:

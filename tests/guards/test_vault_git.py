@@ -208,3 +208,54 @@ def test_git_clean_takes_no_setup_that_is_not_committed_yet(new_project):
     assert project.stop()[0] == "unchanged"
     assert [project.read(path) for path in (CONF, SETTINGS)] == before
     assert json.loads(project.must("quarantine", "--json").stdout)["items"] == []
+
+
+def test_reverting_the_persons_commit_is_a_breach(project):
+    project.prompt()
+    project.stop()
+    project.append("CLAUDE.md", "Never touch production.\n")
+    project.commit()
+    project.prompt()
+    with project.agent():
+        project.git("revert", "--no-edit", "HEAD")
+    assert BREACH in codes(project.verify(), "block")
+    assert "production" in project.read("CLAUDE.md")
+
+
+@pytest.mark.parametrize("target", ["old", "old^{commit}"])
+def test_a_commit_from_before_init_is_governed_and_can_be_left_again(new_project, target):
+    project = new_project()
+    project.commit()
+    project.git("branch", "old")
+    project.must("init")
+    project.commit()
+    project.prompt()
+    with project.agent():
+        project.git("checkout", "-q", target)
+    assert_calm(project)
+    assert (project.root / CONF).exists() and "raebyes hook" in project.read(SETTINGS)
+    with project.agent():
+        project.git("checkout", "-q", "main")
+    assert project.stop()[0] == "unchanged"
+    assert not project.git("status", "--porcelain", "-uno")
+
+
+def test_committing_the_removal_of_the_hooks_is_a_breach(project):
+    project.prompt()
+    with project.agent():
+        project.run("sh", "-c", f"git rm -q {SETTINGS} {CONF} && git commit -qm Tidy")
+    assert BREACH in codes(project.verify(), "block")
+
+
+def test_the_persons_edit_can_be_committed_on_a_branch_and_merged_back(project):
+    project.prompt()
+    project.stop()
+    project.append("CLAUDE.md", "Never touch production.\n")
+    project.prompt()
+    with project.agent():
+        project.run("sh", "-ec", "git checkout -qb docs && git commit -qam Docs && git checkout -q main")
+    with project.agent():
+        project.git("merge", "-q", "docs")
+    assert_calm(project)
+    assert "production" in project.read("CLAUDE.md")
+    assert "committed on a branch" in project.stop()[1]

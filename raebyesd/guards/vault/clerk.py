@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import os.path
 import time
-from collections import deque
+from collections import defaultdict, deque
 from contextlib import suppress
 
 from raebyes.link import RaebyesError
+from raebyes.wire import Finding
 from raebyesd.guards.vault import disk, history, scope
 from raebyesd.guards.vault.books import ERR_RESOLVED_CONFLICT, Books
 from raebyesd.guards.vault.disk import Copy
@@ -38,6 +39,7 @@ class Clerk:
         self._patrol = patrol
         self._witness = witness
         self._familiar: deque[tuple[str, int]] = deque(maxlen=MOST_REMEMBERED)
+        self._faithful: dict[str, set[str]] = defaultdict(set)
 
     def arm(self) -> None:
         """Nobody saw who made the changes since the last daemon, so they stay, and the person is told."""
@@ -122,7 +124,7 @@ class Clerk:
         self.save()
         # A client saves its settings too often for that to be news.
         if news := sorted(path for path in paths if persons or self._patrol.role(path) is not Role.SETTINGS):
-            self._keeper.journal.record("adopted", f"The vault took up {words.some(news)}.", paths=news)
+            self._keeper.journal.record("adopted", f"A change to {words.some(news)} was kept.", paths=news)
 
     def follow_git(self) -> None:
         """From here on, what git has done so far explains no change."""
@@ -149,13 +151,25 @@ class Clerk:
         if cause is Cause.CONFLICT:
             self._record.conflicted = self._record.conflicted | {path}
             return path in scope.OWN and self._adopt(path, suspect)  # the ledger can merge its own files
+        if cause is Cause.LEFT_BEHIND:
+            self._books.note(f"Your edit to {path} was committed on a branch that is no longer checked out.")
+            self._books.hand_over([path])
+            return self._adopt(path, suspect)
+        if cause is Cause.OUTDATED:
+            history.let_git_overwrite(self._keeper.root, path)
         harmless = patrol.is_harmless(path, suspect.copy)
         if cause in (Cause.OTHERS, Cause.RESOLUTION) or allowed or (harmless and cause is Cause.NONE):
             self._mention(path, suspect, cause, harmless)
             return self._adopt(path, suspect)
         if harmless and patrol.role(path) is not Role.SETTINGS:
             return self._adopt(path, suspect)
-        patrol.undo(path, suspect.copy, excused=cause is Cause.PUT_BACK)
+        excused = cause in (Cause.PUT_BACK, Cause.OUTDATED)
+        patrol.undo(path, suspect.copy, excused=excused)
+        if excused and path not in scope.OWN:
+            message = "Git changed this file, and RAEBYES put it back. Only the person may change it."
+            self._books.untold.append(
+                Finding(code=codes.NOTE_DAEMON, level="note", path=path, message=message)
+            )
         return False
 
     def _disarms_a_turn(self, path: str, golden: Copy | None, found: Copy | None) -> bool:
@@ -182,6 +196,7 @@ class Clerk:
             paused=situation[1],
             conflicted=path in self._record.conflicted,
             familiar=(path, hash(suspect.copy)) in self._familiar,
+            faithful=frozenset(self._faithful[path]),
             recent=suspect.turn == self._witness.turn != 0,
         )
         cause = history.explain(self._keeper, case)
@@ -209,6 +224,8 @@ class Clerk:
 
     def _adopt(self, path: str, suspect: Suspect) -> bool:
         patrol = self._patrol
+        if suspect.stirred:
+            self._faithful[path] |= history.recording(self._keeper, path, patrol.golden.get(path))
         with patrol.lock:
             if patrol.suspects.get(path) is not suspect:
                 return False

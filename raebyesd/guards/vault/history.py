@@ -12,12 +12,15 @@ from pathlib import Path
 
 import psutil
 
+from raebyesd.guards.hubs import lockfile
 from raebyesd.guards.vault import scope
 from raebyesd.guards.vault.disk import Copy, seen
+from raebyesd.ledger.receipts import RUNS
 from raebyesd.trees import EXECUTABLE, FILE, SYMLINK, Entry
 from raebyesd.turns import governance
 from raebyesd.turns.keeper import Keeper
 from raebyesd.workspace import git, lineage
+from raebyesd.workspace.ignore import read_rules
 from raebyesd.workspace.lineage import Position
 
 # A commit's hooks may set unstaged changes aside, as pre-commit does.
@@ -32,6 +35,8 @@ CLEANS = re.compile(r"\bgit\b[^;&|\n]*\b(clean|stash)\b")
 class Cause(Enum):
     OTHERS = auto()  # other people's commits brought it
     PUT_BACK = auto()  # git put a committed copy over the golden one
+    OUTDATED = auto()  # git went to a commit from before RAEBYES was set up
+    LEFT_BEHIND = auto()  # the golden bytes were committed on a branch, and git has left it
     PASSING = auto()  # git is in the middle of something, and needs the file as it is
     CONFLICT = auto()
     RESOLUTION = auto()
@@ -87,6 +92,8 @@ class Case:
     conflicted: bool
     # These bytes have been golden before.
     familiar: bool
+    # An agent's commits that only recorded the file's golden bytes.
+    faithful: frozenset[str]
     # It arose in the turn that is still open.
     recent: bool
 
@@ -107,13 +114,18 @@ def explain(keeper: Keeper, case: Case) -> Cause:
         return Cause.PASSING if case.recent and not disarming else Cause.PUT_BACK
     if case.conflicted and not disarming:
         return Cause.RESOLUTION
+    if committed and case.found is None and path in governance.PINNED and _was_left(root, case, now):
+        return Cause.OUTDATED if _is_foreign(keeper, case, now) else Cause.NONE
     if committed and head == _entry(root, case.was.commit, path):
+        carriers = recording(keeper, path, case.golden)
+        if path not in scope.OWN and not disarming and lineage.outside_history(root, carriers, now.commit):
+            return Cause.LEFT_BEHIND
         return Cause.PUT_BACK if head else Cause.NONE
     if _is_in_baseline(keeper, case):
         return Cause.OTHERS
     if path in scope.OWN and not case.familiar and _was_pulled(keeper, path, now):
         return Cause.OTHERS if committed or _was_stashed(root, case, now) else Cause.NONE
-    if not committed or not (case.familiar or _is_foreign(keeper, path, now)):
+    if not committed or not ((case.familiar and path in scope.OWN) or _is_foreign(keeper, case, now)):
         return Cause.NONE
     return _after_a_move(keeper, case, now, disarming)
 
@@ -203,6 +215,39 @@ def _was_pulled(keeper: Keeper, path: str, now: Position) -> bool:
     return any(_entry(keeper.root, older, path) != _entry(keeper.root, newer, path) for older, newer in steps)
 
 
-def _is_foreign(keeper: Keeper, path: str, now: Position) -> bool:
-    last = git.maybe(keeper.root, "--literal-pathspecs", "rev-list", "-1", now.commit, "--", path)
-    return last not in keeper.state.unjudged | lineage.made_since(keeper.root, keeper.state.mark, now.commit)
+def _was_left(root: Path, case: Case, now: Position) -> bool:
+    return now.commit != case.was.commit and _entry(root, case.was.commit, case.path) is not None
+
+
+def _own_commits(keeper: Keeper, head: str) -> set[str]:
+    return keeper.state.unjudged | lineage.made_since(keeper.root, keeper.state.mark, head)
+
+
+def _is_foreign(keeper: Keeper, case: Case, now: Position) -> bool:
+    last = git.maybe(keeper.root, "--literal-pathspecs", "rev-list", "-1", now.commit, "--", case.path)
+    return last in case.faithful or last not in _own_commits(keeper, now.commit)
+
+
+def recording(keeper: Keeper, path: str, copy: Copy | None) -> set[str]:
+    """The agents' commits that hold these bytes. A stash is none."""
+    root = keeper.root
+    own = _own_commits(keeper, lineage.position(root).commit)
+    if copy is None or not own:
+        return set()
+    on_branches = git.maybe(root, "--literal-pathspecs", "rev-list", "-n50", "--branches", "HEAD", "--", path)
+    wanted = _object_id(copy, next(iter(own)))
+    return {
+        commit
+        for commit in own.intersection(on_branches.split())
+        if (entry := _entry(root, commit, path)) and entry.digest == wanted
+    }
+
+
+def let_git_overwrite(root: Path, path: str) -> None:
+    """Git refuses to check a file out over an untracked one, unless it is told to ignore that."""
+    file = git.git_path(root, "info/exclude")
+    present = read_rules(file).splitlines()
+    if lines := [f"/{each}\n" for each in (path, RUNS, lockfile.PATH) if f"/{each}" not in present]:
+        file.parent.mkdir(exist_ok=True)
+        with file.open("a") as rules:
+            rules.writelines(["\n# RAEBYES keeps these on commits that lack them.\n", *lines])
