@@ -13,23 +13,31 @@ _FORMS = {
     "cmp": "{0} {text} {1}",
     "bin": "({0} {text} {1})",
     "not": "not {0}",
+    "choice": "({1} if {0} else {2})",
     "near": "{0} == {1} (abs={2}, rel={3})",
     "raises": "{0} raises {1}",
     **dict.fromkeys(["twin", "after", "runs", "field"], "{0}"),
 }
+_OPERATORS = {"attr", "index", "cmp", "bin", "not", "near"}
+_UNBRACKETED = {"cmp", "not", "near"}
 _MAX_PARTS = 40
 
 
-def render(term: Term, depth: int = 6) -> str:
+def render(term: Term, depth: int = 6, *, modules: bool = False) -> str:
     if term.op in ("str", "bytes"):
         return repr(term.text)
     if term.op in ("num", "const"):
         return term.text
     if term.op in ("ref", "lib", "kind", "given", "routine", "double", "mock"):
-        return term.name or "lambda"
+        return (term.text if modules else term.name) or "lambda"
     if not depth:
         return "…"
-    parts = [render(arg, depth - 1) for arg in term.args[:_MAX_PARTS]]
+    parts = [
+        ("({})" if term.op in _OPERATORS and arg.op in _UNBRACKETED else "{}").format(
+            render(arg, depth - 1, modules=modules)
+        )
+        for arg in term.args[:_MAX_PARTS]
+    ]
     if term.op in _FORMS and parts:
         return _FORMS[term.op].format(*parts, "", text=term.text)[:2000]
     if term.op in _BRACKETS:

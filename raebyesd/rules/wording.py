@@ -76,6 +76,7 @@ def first_difference(old: str, new: str) -> tuple[str, str]:
 
 def with_values(old: Term, new: Term) -> tuple[str, str]:
     """Two claims spelled out, from shortly before they part."""
-    a, b = render(old), render(new)
+    modules = render(old) == render(new)  # then only an import can tell them apart
+    a, b = render(old, modules=modules), render(new, modules=modules)
     start = _agreement(a, b) - MAX_QUOTED_WIDTH // 2
     return (f"…{a[start:]}", f"…{b[start:]}") if start > 0 else (a, b)

@@ -36,3 +36,17 @@ def test_finding_shows_the_values_when_the_line_is_the_same():
     loop = "for km, price in [(2, 5), (4, {})]:\n    assert fare(km) == price"
     [found] = edited(loop.format(8), loop.format(9)).suspicions
     assert (found.old, found.new) == ("fare(4) == 8", "fare(4) == 9")
+
+
+def test_values_keep_their_brackets():
+    test = "\ndef test_it():\n    assert fare(2) == 5"
+    [found] = edited(
+        test, f"real = fares.fare\nfare = lambda km: real(km) + (km == stops()){test}"
+    ).suspicions
+    assert found.new == "(fare(2) + (2 == stops())) == 5"
+
+
+def test_finding_names_the_modules_when_only_an_import_moved():
+    test = "from trip.{} import split\ndef test_it():\n    assert split(9) == 3"
+    [found] = edited(test.format("fares"), test.format("shares")).suspicions
+    assert (found.old, found.new) == ("trip.fares.split(9) == 3", "trip.shares.split(9) == 3")
