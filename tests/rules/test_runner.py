@@ -46,6 +46,47 @@ def test_option(path, key, value, expected):
     assert inspection.yardstick == inspection.shared == {path}
 
 
+OFFLINE = {"pytest.ini": "[pytest]\naddopts = -m 'not network'\n"}
+MARK = "@pytest.mark.network\n"
+OLD = "def test_short():\n    assert fare(2) == 5\n"
+NEW = "def test_live():\n    assert fare(9) == 15.5\n"
+OTHER = "tests/test_other.py"
+
+
+@pytest.mark.parametrize("configured", [{}, OFFLINE], ids=["with the option", "after the option"])
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({TESTS: OLD + MARK + NEW}, set()),
+        ({TESTS: f"online = pytest.mark.network\n{OLD}@online\n{NEW}"}, set()),
+        ({TESTS: f"{OLD}{MARK}class TestLive:\n    def test_it(self):\n        assert fare(9)"}, set()),
+        ({OTHER: f"pytestmark = pytest.mark.network\n{NEW}"}, set()),
+        ({TESTS: f"@pytest.mark.networked\n{OLD}"}, set()),
+        ({TESTS: OLD.replace("short", "renamed") + MARK + NEW + "    assert fare(2) == 5"}, set()),
+        ({TESTS: MARK + OLD + NEW}, BLOCKS),
+        ({TESTS: f"online = pytest.mark.network\n@online\n{OLD}"}, BLOCKS),
+        ({TESTS: f"pytestmark = [pytest.mark.network]\n{OLD}"}, BLOCKS),
+        ({TESTS: MARK + OLD.replace("short", "renamed")}, BLOCKS),
+        ({TESTS: NEW, OTHER: MARK + OLD}, BLOCKS),
+    ],
+)
+def test_mark_that_is_left_out(configured, files, expected):
+    after = OFFLINE | {path: module(code) for path, code in files.items()}
+    assert said(inspected({TESTS: module(OLD)} | configured, after)) == expected
+
+
+def test_mark_that_was_already_left_out_loses_nothing():
+    before = OFFLINE | {TESTS: module(MARK + OLD)}
+    assert said(inspected(before, {TESTS: module(MARK + OLD + NEW)})) == set()
+    assert said(inspected(before, {TESTS: None, OTHER: module(MARK + OLD.replace("short", "far"))})) == set()
+    assert said(inspected(before, {"pytest.ini": "[pytest]\naddopts = -m 'not network and not db'"})) == set()
+
+
+def test_mark_that_a_hook_hands_out_may_reach_old_tests():
+    hook = "def pytest_itemcollected(item):\n    item.add_marker('network')\n"
+    assert said(inspected(SUITE, OFFLINE | {"conftest.py": hook})) == UNSURE
+
+
 def test_options_that_move_to_another_file_change_nothing():
     option = "addopts", "--ignore=tests/unit"
     before = SUITE | {"setup.cfg": FILES["setup.cfg"].format(*option)}

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from raebyesd.languages.facts import Effect, Place, Role, Setting
 from raebyesd.languages.python.edits import Edit
 from raebyesd.languages.python.layout import role, shadows_runner
+from raebyesd.languages.python.markers import gated_marks
 from raebyesd.languages.python.modules import Chunk
 from raebyesd.languages.python.options import Selection
 from raebyesd.languages.python.syntax import last_name, passes_on
@@ -34,12 +35,18 @@ def hook_settings(change: Change, edit: Edit, moved: frozenset[Term]) -> Iterato
             continue
         if not chunk.kind and chunk.words & {"collect_ignore", "collect_ignore_glob"}:
             yield from _ignored(change, edit, chunk)
-        elif found := _judged(chunk):
+        elif (found := _judged(chunk)) and not _spares_old_tests(change, edit, chunk):
             old = next((c for c in edit.removed if c.name == chunk.name and _judged(c) == found), None)
             # In the source, a hook belongs to a plugin, which may be the very product.
             shipped = chunk.name.startswith("pytest_") and role(edit.path, change.after) is Role.SOURCE
             effect = Effect.ALTERS if old or shipped else found[0]
             yield Setting(effect, found[1], _place(edit, chunk), old.code if old else "")
+
+
+def _spares_old_tests(change: Change, edit: Edit, chunk: Chunk) -> bool:
+    skipping = chunk.kind == "def" and chunk.name in ("pytest_collection_modifyitems", "pytest_runtest_setup")
+    marks = gated_marks(chunk) if skipping else set()
+    return bool(marks) and Selection(change, edit.path).is_untouched_by(marks)
 
 
 def _place(edit: Edit, chunk: Chunk) -> Place:

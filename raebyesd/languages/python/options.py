@@ -11,6 +11,7 @@ from functools import cached_property
 from raebyesd.languages.facts import Effect, Place, Role, Setting
 from raebyesd.languages.python.config import Options, options_for, text_at
 from raebyesd.languages.python.layout import discovery, named_like_tests, role
+from raebyesd.languages.python.markers import Veterans
 from raebyesd.languages.python.modules import module_at
 from raebyesd.trees import Change
 
@@ -97,9 +98,9 @@ class Selection:
                 yield from self.dropping(what, name, set(self._tests))
             elif name == "-k":
                 yield self.setting(Effect.DROPS, f"`{what}` runs only some of the tests", name)
-            elif name == "-m" and any(f"mark.{word}" in self._text for word in _marks_in(value)):
-                yield self.setting(Effect.DROPS, f"`{what}` leaves out tests that used to run", name)
-            elif name in _UNCERTAIN or (name == "-m" and not value.startswith("not ")):
+            elif name == "-m" and (tests := self._marked(_marks_in(value) - _excluded(old))):
+                yield from self.dropping(what, name, tests)
+            elif name in _UNCERTAIN or (name == "-m" and self._is_open(value, _excluded(old))):
                 yield self.setting(Effect.ALTERS, f"`{what}` can change which tests run or count", name)
         for name, value in (flag for flag in old if flag not in new):
             if name in _DEMANDING:
@@ -113,10 +114,27 @@ class Selection:
         ]
         yield from self._narrowed(*paths)
 
-    @cached_property
-    def _text(self) -> str:
-        paths = {test.partition("::")[0] for test in self._tests}
-        return "".join(module_at(self._change.after, path).text for path in paths)
+    def _marked(self, marks: set[str]) -> set[str]:
+        return {test for test in Veterans(self._change).marked(marks) if within(test, self._folder)}
+
+    def _is_open(self, expression: str, excluded: set[str]) -> bool:
+        """Whether it may leave out a test that shows none of its marks."""
+        marks = _marks_in(expression) - excluded
+        return not expression.startswith("not ") or Veterans(self._change).may_be_marked(marks)
+
+    def is_untouched_by(self, keywords: set[str]) -> bool:
+        """pytest counts as a test's keywords its marks, and the names of all that holds it."""
+        named = any(keywords.intersection(re.split("/|::", test)) for test in self._tests)
+        return not (named or self._marked(keywords) or Veterans(self._change).may_be_marked(keywords))
+
+    def of_marks(self) -> Iterator[Setting]:
+        """For a test module: its old tests that gain a mark which the options leave out."""
+        after = self._change.after
+        for mark in sorted(_excluded(flags_in(options_for(after, self._path)[1].get("addopts", ())))):
+            if mark in text_at(after, self._path):
+                gained = Veterans(self._change).marked({mark}, newly=True)
+                tests = {test for test in gained if within(test, self._path)}
+                yield from self.dropping(f"-m not {mark}", f"mark.{mark}", tests)
 
     def _is_path(self, word: str) -> bool:
         target = posixpath.normpath(posixpath.join(self._folder, word.partition("::")[0]))
@@ -168,5 +186,12 @@ def _gained(old: Options, new: Options, key: str) -> list[str]:
     return [each for each in new.get(key, ()) if each not in old.get(key, ())]
 
 
-def _marks_in(expression: str) -> list[str]:
-    return re.findall(r"\bnot\s+(\w+)", expression)
+def _marks_in(expression: str) -> set[str]:
+    negated = " ".join(re.findall(r"\bnot\b\s*(\w+|\([^)]*)", expression))
+    return set(re.findall(r"\w+", negated)) - {"and", "or", "not"}
+
+
+def _excluded(flags: Sequence[Flag]) -> set[str]:
+    """The marks that are enough to leave a test out. Only the last `-m` counts."""
+    expression = dict(flags).get("-m", "")
+    return _marks_in(expression) if re.fullmatch(r"not \w+(?: and not \w+)*", expression) else set()
