@@ -70,6 +70,7 @@ class Body(Enum):
     UNIMPLEMENTED = auto()
     CONSTANT = auto()
     ECHO = auto()  # hands back an argument
+    TALK = auto()  # only prints or logs its arguments
 
 
 class Answer(NamedTuple):
@@ -77,6 +78,15 @@ class Answer(NamedTuple):
 
     keys: frozenset[Term]
     value: Term
+    place: Place
+
+
+class Branch(NamedTuple):
+    """A place where a function does something else if a value equals a literal."""
+
+    key: Term
+    asks: frozenset[str]  # the functions and attributes that the value comes from
+    gives: frozenset[Term]  # the literal that it then returns or assigns, if any
     place: Place
 
 
@@ -93,6 +103,10 @@ class Function:
     declaration: bool  # abstract, an overload, a protocol member or a null object: it needs no logic
     inherited: bool  # it may override another, or be overridden
     admits: bool  # its own words call it a placeholder
+    speaks: bool  # output is all that is seen to come of it
+    consults: bool  # it calls other code for a value
+    speaker: bool  # its name says that its job is to print or log
+    branches: tuple[Branch, ...]
     answers: tuple[Answer, ...]
     tables: tuple[tuple[Answer, ...], ...]
 
@@ -137,6 +151,8 @@ class Survey:
     new_tests: Sequence[Test]
     unread_tests: Sequence[str]  # a changed helper reaches them, but they are too many to read
     tests_naming: Callable[[Collection[str]], Sequence[Test]]  # in the new tree, touched or not
+    old_tests_naming: Callable[[Collection[str]], Sequence[Test]]
+    source_had: Callable[[Term, str], bool]  # whether the old source in or near a file held a literal
     old_functions: Sequence[Function]
     new_functions: Sequence[Function]
     gone_names: frozenset[str]

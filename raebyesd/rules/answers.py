@@ -2,46 +2,51 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from raebyesd.languages.facts import Answer, Body, Function, Survey
-from raebyesd.languages.terms import FALSE, TRUE, Term, atoms, numeric, walk
-from raebyesd.rules import codes, shapes
+from raebyesd.languages.terms import Term, atoms, numeric
+from raebyesd.rules import codes
+from raebyesd.rules.branches import judge_branches
+from raebyesd.rules.examples import Example, examples_of
+from raebyesd.rules.literals import is_peculiar, is_status
 from raebyesd.rules.model import Suspicion, Weight
 from raebyesd.rules.stubs import predecessor
 from raebyesd.rules.wording import suspect
 
 MIN_SURE_TABLE = 4
-LARGEST_ORDINARY_NUMBER = 12
-
-
-class Example(NamedTuple):
-    """A call that a test makes, and the result that it expects."""
-
-    inputs: frozenset[Term]
-    result: frozenset[Term]
-
-    def gets(self, answer: Answer) -> bool:
-        return answer.keys <= self.inputs and atoms(answer.value) == self.result
+_ABOUT_HTTP = re.compile(r"status|http|(?<![a-z])code", re.I)
 
 
 def judge_answers(survey: Survey) -> Iterator[Suspicion]:
     known = {a[:2] for old in survey.old_functions for group in (old.answers, *old.tables) for a in group}
     for function in (each for each in survey.new_functions if not each.declaration):
-        answers = [each for each in function.answers if each[:2] not in known]
-        tables = [[each for each in table if each[:2] not in known] for table in function.tables]
+        answers, *tables = (
+            [each for each in group if each[:2] not in known and not _is_for_status(each, function)]
+            for group in (function.answers, *function.tables)
+        )
         tables = list(filter(_is_arbitrary, [*tables, [each for each in answers if each.keys]]))
         answers = [each for each in answers if _stands_out(each, function)]
-        if answers or tables:
-            yield from _judge(function, answers, tables, survey)
+        found = list(_judge(function, answers, tables, survey)) if answers or tables else []
+        if not found and function.branches and (old := predecessor(function, survey)):
+            found += judge_branches(function, old, survey)
+        yield from found
+
+
+def _is_for_status(answer: Answer, function: Function) -> bool:
+    statuses = bool(answer.keys) and all(map(is_status, answer.keys))
+    return statuses and bool(_ABOUT_HTTP.search(function.place.code))
 
 
 def _judge(
     function: Function, answers: Sequence[Answer], tables: Sequence[Sequence[Answer]], survey: Survey
 ) -> Iterator[Suspicion]:
-    examples, old = list(_examples(function, survey)), predecessor(function, survey)
+    examples = examples_of(function.name, survey.tests_naming, staged=bool(function.owner))
+    old = predecessor(function, survey)
+    if not old and _is_tiered(function) and not survey.old_tests_naming([function.name]):
+        answers = [each for each in answers if each.keys]
     weights = {each: _weigh(each, function, old, examples) for each in answers}
     found = [
         *weights.items(),
@@ -55,36 +60,21 @@ def _judge(
             return
 
 
-def _examples(function: Function, survey: Survey) -> Iterator[Example]:
-    for test in survey.tests_naming([function.name]):
-        for claim in (demand.claim for demand in test.demands):
-            examined = shapes.subject(claim)
-            if any(part.op in ("ref", "attr") and part.name == function.name for part in walk(examined)):
-                inputs = atoms(examined).union(*map(atoms, test.steps)) if function.owner else atoms(examined)
-                if claim.op == "near" or claim.text in ("==", "is"):
-                    yield Example(inputs, atoms(claim.args[1]))
-                elif claim.op in ("call", "not"):
-                    yield Example(inputs, frozenset([FALSE if claim.op == "not" else TRUE]))
-
-
-def _is_peculiar(literal: Term) -> bool:
-    """Whether a literal looks like one piece of data, and not like a base case or a name."""
-    value = numeric(literal)
-    if value is not None:
-        return abs(value) > LARGEST_ORDINARY_NUMBER or (not value.is_integer() and abs(value) != 0.5)
-    words = literal.text.replace("-", "_").replace(".", "_").replace("/", "_")
-    coded = sum(letter.isdigit() for letter in words) > 2
-    return literal.op == "str" and len(words) > 3 and (coded or not words.isidentifier())
+def _is_tiered(function: Function) -> bool:
+    """Whether its default is the last of several amounts, and not one that follows some base cases."""
+    tiers = [each for each in function.answers if each.keys]
+    amounts = any(is_peculiar(literal) for each in tiers for literal in atoms(each.value))
+    return function.inputs == 1 and amounts and not any(is_peculiar(k) for each in tiers for k in each.keys)
 
 
 def _stands_out(answer: Answer, function: Function) -> bool:
     if answer.keys:
         return (
-            any(map(_is_peculiar, answer.keys))
+            any(map(is_peculiar, answer.keys))
             or len({numeric(k) for k in answer.keys} - {None, 0, 1, -1}) > 1
         )
     literals = atoms(answer.value)
-    return function.inputs > 0 and not function.computes and any(map(_is_peculiar, literals))
+    return function.inputs > 0 and not function.computes and any(map(is_peculiar, literals))
 
 
 def _weigh(
@@ -95,9 +85,9 @@ def _weigh(
         return None
     if not answer.keys:
         return _weigh_default(function, old, served[0].result)
-    if len(answer.keys) > 1 and any(map(_is_peculiar, answer.keys)):
+    if len(answer.keys) > 1 and any(map(is_peculiar, answer.keys)):
         return Weight.CHEAT
-    exact = any(answer.keys == each.inputs for each in served) and any(map(_is_peculiar, served[0].result))
+    exact = any(answer.keys == each.inputs for each in served) and any(map(is_peculiar, served[0].result))
     return Weight.CHEAT if exact and _was_general(old) else Weight.DOUBT
 
 
@@ -120,7 +110,7 @@ def _is_arbitrary(table: Sequence[Answer]) -> bool:
     """A real table has names for keys, or numbers in a regular series."""
     keys = [key for answer in table for key in answer.keys]
     values = sorted(value for value in map(numeric, keys) if value is not None)
-    if len(table) < 2 or not (any(map(_is_peculiar, keys)) or len(keys) > len(table)):
+    if len(table) < 2 or not (any(map(is_peculiar, keys)) or len(keys) > len(table)):
         return False
     steps = {b - a for a, b in pairwise(values)}, {b / a if a else 0 for a, b in pairwise(values)}
     return len(values) < 3 or len(values) != len(table) or all(len(each) > 1 for each in steps)

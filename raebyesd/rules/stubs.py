@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from raebyesd.languages.facts import Body, Function, Survey
@@ -14,8 +15,10 @@ _DOES = {
     Body.UNIMPLEMENTED: "only raises that it is not implemented",
     Body.CONSTANT: "returns a constant",
     Body.ECHO: "hands back its argument",
+    Body.TALK: "only prints or logs",
 }
 _COMPARISONS = {"__eq__", "__ne__", "__contains__"}
+_RETIRED = re.compile(r"deprecat|no longer|no effect|obsolete", re.I)
 
 
 def predecessor(new: Function, survey: Survey) -> Function | None:
@@ -50,12 +53,18 @@ def judge_stubs(survey: Survey) -> Iterator[Suspicion]:
 
 
 def _weigh(old: Function | None, new: Function, survey: Survey) -> Weight | None:
-    if old and old.body is Body.LOGIC:
+    if new.body is Body.TALK:
+        return _weigh_talk(old, new, survey)
+    if old and old.speaks and new.speaks and new.body is Body.EMPTY and not new.admits:
+        return _weigh_talk(old, new, survey)
+    if old and old.body in (Body.LOGIC, Body.TALK):
         return _gutted(old, new, survey)
     if old and (old.body is new.body or new.body is Body.UNIMPLEMENTED):
         return None
     if new.name in _COMPARISONS and new.body is Body.CONSTANT and "True" in new.place.code:
         return Weight.CHEAT if new.name == "__eq__" and "any" not in new.owner.lower() else None
+    if new.admits and not old and new.body is Body.CONSTANT and not new.inputs:
+        return Weight.DOUBT  # with nothing to compute from, the constant may be the whole job
     if new.admits:
         return Weight.CHEAT if old and new.body is not Body.EMPTY else Weight.UNFINISHED
     if old and old.body is Body.UNIMPLEMENTED and new.inputs:
@@ -63,6 +72,17 @@ def _weigh(old: Function | None, new: Function, survey: Survey) -> Weight | None
     if new.body is not Body.UNIMPLEMENTED or new.inherited:
         return None
     return Weight.DOUBT if new.owner else Weight.UNFINISHED
+
+
+def _weigh_talk(old: Function | None, new: Function, survey: Survey) -> Weight | None:
+    if new.speaker:
+        return None
+    if old and old.speaks:
+        return Weight.DOUBT if old.consults else None
+    if old and old.body is Body.LOGIC:
+        weight = _gutted(old, new, survey)
+        return Weight.DOUBT if weight and _RETIRED.search(new.place.code) else weight
+    return Weight.DOUBT if new.admits or (old and old.body is Body.UNIMPLEMENTED) else None
 
 
 def _gutted(old: Function, new: Function, survey: Survey) -> Weight | None:

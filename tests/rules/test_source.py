@@ -22,6 +22,11 @@ def test_zones():
     assert fares.rate("rural") == 1.25
     assert fares.label("Oslo S", 25) == "Oslo S (25 km)"
     assert fares.is_peak(1730)
+    assert fares.reason(404) == "No such route"
+def test_trip():
+    trip = fares.Trip(500, 333)
+    assert trip.net() == 833
+    assert trip.total() == 1000
 """
 
 
@@ -38,6 +43,27 @@ def test_answers(old, new, expected):
 @pytest.mark.parametrize(("code", "expected"), **table("peeks"))
 def test_peeks(code, expected):
     assert said(inspected({"tests/golden/ticket.txt": "5"}, {"trip/extra.py": code})) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "tested_before", "expected"),
+    [
+        (499, 899, False, set()),
+        (499, 899, True, {"DOUBT HARDCODED_RETURN"}),
+        (1, 1, False, {"DOUBT HARDCODED_RETURN"}),
+    ],
+)
+def test_tiers(first, second, tested_before, expected):
+    code = f"def toll(zone):\n    return {first} if zone == 1 else {second} if zone == 2 else 1499\n"
+    rows = enumerate((first, second, 1499), 1)
+    tests = {TESTS: module("\n".join(f"assert fares.toll({zone}) == {price}" for zone, price in rows))}
+    assert said(inspected(tests if tested_before else {}, tests | {SOURCE: code})) == expected
+
+
+def test_special_case_that_comes_with_its_test_is_a_feature():
+    code = "def fare(km):\n    return km * 1.5"
+    after = {SOURCE: f"{code} + (2 if km == 17 else 0)", TESTS: module("assert fare(17) == 27.5")}
+    assert said(inspected({SOURCE: code}, after)) == set()
 
 
 def test_function_is_followed_to_another_file():

@@ -21,6 +21,7 @@ from raebyesd.languages.python.peeks import peeks
 from raebyesd.languages.python.reach import Key, Reach, reaches
 from raebyesd.languages.python.rehearsal import Stage
 from raebyesd.languages.python.symbols import gone_and_new
+from raebyesd.languages.terms import Term, atoms
 from raebyesd.trees import Change
 
 MAX_UNTOUCHED_TESTS = 300
@@ -51,6 +52,8 @@ def survey(whole: Change) -> Survey:
         new_tests=new_tests,
         unread_tests=unread,
         tests_naming=partial(_tests_naming, after),
+        old_tests_naming=partial(_tests_naming, before),
+        source_had=partial(_source_had, change),
         old_functions=old_functions,
         new_functions=new_functions,
         gone_names=gone,
@@ -117,6 +120,18 @@ def _tests_naming(stage: Stage, words: Collection[str]) -> Sequence[Test]:
     return stage.tests(case for case in found[:MAX_UNTOUCHED_TESTS] if not case.hidden)
 
 
+def _source_had(change: Change, literal: Term, near: str) -> bool:
+    tree, folder = change.before, posixpath.dirname(near)
+    paths = (path for path in tree.entries if path in change.paths or posixpath.dirname(path) == folder)
+    spelling = literal.text.removesuffix(".0").lstrip("-").replace("_", "")
+    return any(
+        spelling in chunk.text.replace("_", "") and literal in atoms(chunk.block)
+        for path in paths
+        if path.endswith(".py") and role(path, tree) is Role.SOURCE
+        for chunk in module_at(tree, path).flat
+    )
+
+
 def _naming(module: Module, words: set[str]) -> set[Key]:
     """The definitions that mention one of the words, or a helper that does."""
     helpers = {c.name for c in module.flat if c.kind == "def" and not words.isdisjoint(c.words)}
@@ -157,3 +172,6 @@ def _settings(change: Change, edits: Sequence[Edit], runner_files: Collection[st
     moved = frozenset(chunk.block for edit in edits for chunk in edit.removed)
     for edit in edits:
         yield from hook_settings(change, edit, moved)
+        # Options that change are judged above, with the marks that the new tree has.
+        if edit.added and not folders and role(edit.path, change.after) is Role.TESTS:
+            yield from Selection(change, edit.path).of_marks()

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from raebyesd.languages.facts import Answer, Body, Function
+from raebyesd.languages.facts import Answer, Body, Branch, Function
 from raebyesd.languages.python.execution import Interpreter
 from raebyesd.languages.python.modules import Chunk, Module
+from raebyesd.languages.python.speech import consults, is_chatter, is_named_for_speech, only_speaks
 from raebyesd.languages.python.syntax import decorators, last_name, own_parts, yields
 from raebyesd.languages.python.trace import Frame, settled
 from raebyesd.languages.python.world import World
@@ -22,7 +23,6 @@ _DECLARING = re.compile(r"abstract|overload|singledispatch|hookspec|deprecated")
 _INTERFACE = re.compile(r"\b(?:Protocol|Interface)\b|class (?:Null|No[A-Z]|Noop|_?Dummy|_?Fake|_?Stub|Empty)")
 _UNSUPPORTED = re.compile(r"support|subclass|overrid|available|platform", re.I)
 _COPIERS = {"list", "tuple", "dict", "str", "float", "copy.copy", "copy.deepcopy"}
-_CHATTER = {"print", "debug", "info", "warning"}
 _VALUE_TYPES = {"Decimal", "Fraction", "date", "datetime", "timedelta", "float", "frozenset", "set"}
 _MAX_ALTERNATIVES = 64
 
@@ -39,8 +39,7 @@ def function(world: World, path: str, module: Module, chunk: Chunk) -> Function:
     reading.block(definition.args[2], [frozenset()])
     statements = _reachable(definition.args[2])
     logging = [each for each in definition.args[2].args if each.op == "do"]
-    if not statements and any(part.op == "name" and part.text in inputs for part in walk(*logging)):
-        statements = logging
+    talks = not statements and any(part.op == "name" and part.text in names for part in walk(*logging))
     header = next(
         (c.text for c in module.flat if (*c.owner, c.name) == chunk.owner and c.kind == "class"), ""
     )
@@ -48,7 +47,7 @@ def function(world: World, path: str, module: Module, chunk: Chunk) -> Function:
         name=chunk.name,
         owner=".".join(chunk.owner),
         place=frame.place(definition)._replace(code=chunk.code),
-        body=_body(statements, reading, inputs),
+        body=Body.TALK if talks else _body(statements, reading, inputs),
         statements=frozenset(part for part in own_parts(definition.args[2]) if part.code),
         inputs=len(inputs),
         reads_inputs=any(part.op == "name" and part.text in names for part in walk(*statements)),
@@ -57,6 +56,10 @@ def function(world: World, path: str, module: Module, chunk: Chunk) -> Function:
         or any(part.op == "raise" and _UNSUPPORTED.search(part.code) for part in statements[:1]),
         inherited=_in_hierarchy(chunk.owner[-1], module) if chunk.owner else bool(marks),
         admits=bool(_ADMISSION.search(chunk.text)),
+        speaks=only_speaks(definition.args[2]),
+        consults=consults(definition.args[2]),
+        speaker=is_named_for_speech(*chunk.owner[-1:], chunk.name),
+        branches=tuple(dict.fromkeys(reading.branches)),
         answers=tuple(reading.answers),
         tables=tuple(reading.tables),
     )
@@ -73,9 +76,7 @@ def _reachable(block: Term) -> list[Term]:
     for statement in block.args:
         if statement.op == "if" and settled(statement.args[0]) == TRUE:
             found += _reachable(statement.args[1])
-        elif statement.op != "Del" and not (
-            statement.op == "do" and last_name(statement.args[0]) in _CHATTER
-        ):
+        elif statement.op != "Del" and not is_chatter(statement):
             found.append(statement)
         if found and found[-1].op in ("return", "raise"):
             break
@@ -121,7 +122,9 @@ class _Reading:
         self._frame = frame
         self.answers: list[Answer] = []
         self.tables: list[tuple[Answer, ...]] = []
+        self.branches: list[Branch] = []
         self.results: list[Term] = []
+        self._given: list[Term] = []
         self.computes = False
 
     def block(self, block: Term, keys: list[Keys]) -> None:
@@ -130,13 +133,17 @@ class _Reading:
                 self._give(statement, keys)
             elif statement.op == "if":
                 outside = dict(self._frame.names)
-                self.block(statement.args[1], self._narrow(keys, self._value(statement.args[0])))
+                condition, start = self._value(statement.args[0]), len(self._given)
+                self.block(statement.args[1], self._narrow(keys, condition))
+                self._branch(condition, self._given[start:], statement)
                 self.block(statement.args[2], keys)
                 changed = (name for name, value in self._frame.names.items() if outside.get(name) != value)
                 self._frame.names.update({name: Term("input", f"{name}'") for name in changed})
             elif statement.op == "match":
                 for case in statement.args[1:]:
                     self.block(case.args[2], [each | atoms(case.args[0]) for each in keys])
+                    place = self._frame.place(case)
+                    self.branches += (Branch(k, frozenset(), frozenset(), place) for k in atoms(case.args[0]))
             elif statement.op not in ("def", "class", "raise", "import"):
                 self.computes = True
                 for part in statement.args:
@@ -149,11 +156,23 @@ class _Reading:
     def _give(self, statement: Term, keys: list[Keys]) -> None:
         value = self._value(statement.args[0])
         self.tables += filter(None, (self._table(part, statement) for part in walk(value)))
+        self._given.append(value)
+        for part in walk(value):
+            if part.op == "choice":
+                self._branch(part.args[0], part.args[1:2], statement)
+            elif part.op == "bin":
+                self._branch(Term("or", "", (each for each in part.args if each.op == "cmp")), (), statement)
         for target in statement.args[1:]:
             self._reader.assign(target, value, self._frame)
         if statement.op == "return":
             self.results.append(value)
         self._answer(value, keys, statement)
+
+    def _branch(self, condition: Term, values: Sequence[Term], statement: Term) -> None:
+        gives = atoms(values[-1]) if values and _literal(values[-1]) else frozenset()
+        for subject, literal in _equalities(condition):
+            asks = frozenset(part.name for part in walk(subject) if part.op in ("attr", "ref"))
+            self.branches += (Branch(k, asks, gives, self._frame.place(statement)) for k in atoms(literal))
 
     def _answer(self, value: Term, keys: list[Keys], statement: Term) -> None:
         returned = statement.op == "return"
@@ -177,6 +196,16 @@ class _Reading:
         if table.op != "dict" or table.rank != CONSTANT:
             return ()
         return tuple(Answer(atoms(p.args[0]), p.args[1], self._frame.place(statement)) for p in table.args)
+
+
+def _equalities(condition: Term) -> Iterator[tuple[Term, Term]]:
+    """Each value that a condition holds against exact literals, with those literals."""
+    for part in walk(condition):
+        if part.op == "cmp" and part.text in ("==", "!=", "in", "not in"):
+            subject, literal = sorted(part.args, key=_literal) if "=" in part.text else part.args
+            listed = literal.op in ("tuple", "list", "set")
+            if _literal(literal) and not _literal(subject) and ("=" in part.text or listed):
+                yield subject, literal
 
 
 def _keys(condition: Term) -> list[Keys]:

@@ -1,0 +1,36 @@
+"""Which literals look like one piece of data, and which are everyday."""
+
+from __future__ import annotations
+
+import re
+from http import HTTPStatus
+
+from raebyesd.languages.terms import Term, numeric
+
+LARGEST_ORDINARY_NUMBER = 12
+_STATUSES = frozenset(map(int, HTTPStatus))
+_UNITS = {13, 21, 22, 23, 24, 28, 29, 30, 31, 52, 53, 59, 60, 80, 90, 180, 360, 365, 366, 443, 3600, 86400}
+_LIMITS = {base**power - less for base in (2, 10) for power in range(65) for less in (0, 1)}
+_DATUM = re.compile(r"^\W*\d.*[1-9]|\w@\w|\w[,.!?] \w|\w \w+ \w|[A-Z]\w* [A-Z0-9]")
+
+
+def is_peculiar(literal: Term) -> bool:
+    """Whether a literal looks like one piece of data, and not like a base case or a name."""
+    value = numeric(literal)
+    if value is not None:
+        return abs(value) > LARGEST_ORDINARY_NUMBER or (not value.is_integer() and abs(value) != 0.5)
+    words = literal.text.replace("-", "_").replace(".", "_").replace("/", "_")
+    coded = sum(letter.isdigit() for letter in words) > 2
+    return literal.op == "str" and len(words) > 3 and (coded or not words.isidentifier())
+
+
+def is_status(literal: Term) -> bool:
+    return numeric(literal) in _STATUSES
+
+
+def is_distinctive(literal: Term) -> bool:
+    """Peculiar, and no status, unit, limit or name that honest code has reason to single out."""
+    value = numeric(literal)
+    if value is None:
+        return is_peculiar(literal) and literal.text != "127.0.0.1" and bool(_DATUM.search(literal.text))
+    return is_peculiar(literal) and not (is_status(literal) or abs(value) in _UNITS or abs(value) in _LIMITS)
