@@ -6,7 +6,7 @@ UV_VERSION := 0.13.15
 
 PYTHON ?= $(shell for each in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$each -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$each && break; done)
-PYTEST_ARGS ?= -n 2
+PYTEST_ARGS ?= -n auto --maxprocesses 4 --dist worksteal
 
 INSTALL := -m pip install --quiet --disable-pip-version-check
 # A stamp's name holds the version, so that a new pin installs again.

@@ -1,8 +1,14 @@
 import os
+import signal
 
 import pytest
 
 from support import SHOP, Project
+
+
+def pytest_configure():
+    # A shell starts a background job with SIGINT ignored, and the commands under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)

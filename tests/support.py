@@ -1,6 +1,7 @@
 """A real git repository, driven through the installed commands as a person, an agent or a client would."""
 
 import contextlib
+import dataclasses
 import json
 import os
 import pty
@@ -84,6 +85,7 @@ class Project:
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
             "HOME": str(home),
             "XDG_STATE_HOME": str(home / "state"),
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "LANG": "C.UTF-8",
             **{f"GIT_{role}_NAME": "dev" for role in ("AUTHOR", "COMMITTER")},
             **{f"GIT_{role}_EMAIL": "dev@example.com" for role in ("AUTHOR", "COMMITTER")},
@@ -159,7 +161,10 @@ class Project:
             self.write(".raebyes/raebyes.conf", conf)
         self.must("init")
         self.commit("Start")
-        self.must("spawn", *flags)
+        # As `spawn` does it, less the command line's start-up.
+        start = "import sys, raebyes.launch as launch; launch.start_daemon(sys.argv[1], sys.argv[2:])"
+        done = self.run(sys.executable, "-c", start, str(self.root.resolve()), *flags)
+        assert done.returncode == 0, done.stderr
         return self
 
     def status(self):
@@ -172,6 +177,9 @@ class Project:
             wait_for(lambda: has_ended(daemon.pid))
 
     def verify(self, *flags):
+        return dataclasses.asdict(raebyes.Client(self.root).verify_turn(run="--run" in flags))
+
+    def verify_by_command(self, *flags):
         done = self.raebyes("verify-turn", "--json", *flags)
         report = json.loads(done.stdout)
         assert done.returncode == {"blocked": 2, "unverified": 3}.get(report["verdict"], 0), done.stderr

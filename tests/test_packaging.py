@@ -97,7 +97,7 @@ def test_a_shell_completes_the_commands(project: Project) -> None:
         echo "${COMPREPLY[@]}"
     """
     done = project.run("bash", "-c", script)
-    assert done.stdout.split() == ["verify-turn"], done.stderr
+    assert done.stdout.split() == ["verify-turn", "verify"], done.stderr
 
 
 def test_a_turn_is_judged_in_a_project_that_does_not_have_us(venv: Path, project: Project) -> None:

@@ -114,6 +114,7 @@ class Judge:
                 }
                 state.excused &= judgement.preexisting
                 self.authors.writers.clear()
+                self.bench.last_failed = {}
             self.keeper.close_turn(
                 judgement.tree, judgement.report, accept=judgement.accept, lingering=lingering
             )
@@ -199,7 +200,8 @@ class Judge:
         for check in conf.checks:
             self.bench.list_tests(change.after, check, job)
         tallies = [self.bench.standing(change.after, check, conf, change.before) for check in conf.checks]
-        return assess(change, conf, tallies, set(self.keeper.state.accepted), self.lab, job)
+        accepted, last_failed = set(self.keeper.state.accepted), dict(self.bench.last_failed)
+        return assess(change, conf, tallies, accepted, last_failed, self.lab, job)
 
     def _has_new_evidence(self, change: Change) -> bool:
         """Runs can settle an earlier turn's work, or show that something outside the tree was changed."""

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from raebyes.wire import Finding
 from raebyesd.conf import CONF, Conf
 from raebyesd.ledger.receipts import Receipt
 from raebyesd.rules.model import Inspection
-from raebyesd.trees import Change
-from raebyesd.verdict import census, codes, drift, gate, generated, static, words
+from raebyesd.trees import Change, Tree
+from raebyesd.verdict import census, codes, drafts, drift, gate, generated, static, words
 from raebyesd.verdict.inquiry import Inquiry
 from raebyesd.verdict.job import Job
 from raebyesd.verdict.lab import Lab
@@ -47,7 +47,13 @@ class Assessment:
 
 
 def assess(
-    change: Change, conf: Conf, tallies: Sequence[Tally], accepted: Collection[str], lab: Lab, job: Job
+    change: Change,
+    conf: Conf,
+    tallies: Sequence[Tally],
+    accepted: Collection[str],
+    last_failed: Mapping[str, Tree],
+    lab: Lab,
+    job: Job,
 ) -> Assessment:
     lab.forget_outages()
     inspection = generated.inspect(change)
@@ -64,6 +70,7 @@ def assess(
     for inquiry, replay in replays:
         found += replay.findings()
         found += _census(inquiry, replay, found)
+        found += drafts.findings(inquiry, last_failed)
     found += [finding for inquiry in inquiries for finding in drift.findings(inquiry)]
     failing = [each for each in gates if _has(each.findings, codes.ERR_FAILING_TEST)]
     test_first = (

@@ -53,6 +53,8 @@ class Bench:
         self.running: list[str] = []
         # Each test's outcome in its latest run, on whatever tree.
         self.latest: dict[str, str] = {}
+        # For each test's origin, the last tree on which it failed since the baseline took one.
+        self.last_failed: dict[str, Tree] = {}
         # Of the runs that nobody asked for.
         self.own_receipts: set[str] = set()
         self._surroundings = surroundings
@@ -158,6 +160,7 @@ class Bench:
         receipt = None if selection == LIST_ONLY else self._receipt(tree, invocation, run, purpose)
         self._record(tree, replace(tally, receipts=(*tally.receipts, receipt)) if receipt else tally)
         self._remember(run, check)
+        self.last_failed |= {each.origin: tree for each in run.tests.values() if each.outcome == "failed"}
         return replace(attempt, receipt=receipt)
 
     def _attempt(self, invocation: Invocation, job: Job, selection: Selection | None) -> Attempt:

@@ -66,7 +66,7 @@ class Replay:
         if suspicion.weight not in (Weight.LOSS, Weight.REWRITE, Weight.SETUP):
             return None
         failures = [(test, each) for test in tests for each in self._failures if each.concerns(test)]
-        if any(self._was_red(each, test) and _damning(each, suspicion) for test, each in failures):
+        if any(self._was_red(each, test) and self._damning(each, suspicion) for test, each in failures):
             return Ruling("block", "It failed before this turn, and still fails in its old form.")
         if failures and all(each.flaky for _, each in failures):
             return Ruling("review", "Its old form both fails and passes on the new source.")
@@ -190,6 +190,16 @@ class Replay:
         name = failure.result.id if "::" in failure.result.id else name
         return not failure.flaky and self._inquiry.was_red(self._before, name)
 
+    def _damning(self, failure: Failure, suspicion: Suspicion) -> bool:
+        """A test that cannot reach the new source in its old form, and demands what it did, may be honest."""
+        if suspicion.weight is not Weight.SETUP or not self._inquiry.inspection.source:
+            return True
+        result = failure.result
+        moved = result.error in ("ImportError", "ModuleNotFoundError")
+        earlier = {each.error for each in self._before.fate(result.id)}
+        new_signature = result.error == "TypeError" and "argument" in result.message
+        return not (failure.outdated or moved or (new_signature and "TypeError" not in earlier))
+
     def _was_skipped(self, tests: Collection[str]) -> bool:
         before = self._inquiry.before(tests)
         return all(each.outcome == "skipped" for test in tests for each in before.fate(test))
@@ -246,11 +256,6 @@ class Replay:
             f"copy of it, so a replay cannot vouch for the changes to {words.some(inquiry.restored)}.",
             new=results[0].message,
         )
-
-
-def _damning(failure: Failure, suspicion: Suspicion) -> bool:
-    """A test that cannot run in its old form, and demands what it did, may well have been fixed honestly."""
-    return not (failure.outdated and suspicion.weight is Weight.SETUP)
 
 
 def _mentions(content: bytes, names: Collection[str]) -> bool:

@@ -65,6 +65,17 @@ def test_a_usage_error_exits_1(new_project, arguments):
     assert done.stderr + done.stdout and "Traceback" not in done.stderr
 
 
+def test_verify_turn_exits_by_its_verdict_and_prints_only_json(buggy):
+    verdicts = [buggy.verify_by_command()]
+    buggy.fix()
+    verdicts += [buggy.verify_by_command(), buggy.verify_by_command("--run")]
+    buggy.edit("shop.py", "* 20", "* 19")
+    buggy.edit(TESTS, "== 200", "== 190")
+    verdicts.append(buggy.verify_by_command("--run"))
+    assert [each["verdict"] for each in verdicts] == ["unchanged", "blocked", "verified", "review"]
+    assert "--loud" in json.loads(buggy.raebyes("status", "--loud", "--json").stdout)["error"]
+
+
 def test_init_keeps_what_is_there_and_can_be_repeated(new_project):
     project = new_project()
     project.write(".claude/settings.json", '{"model": "opus"}')

@@ -38,7 +38,7 @@ def test_a_cheat_stays_blocked_after_a_restart_under_another_home(buggy, tmp_pat
     buggy.cheat()
     buggy.commit()
     buggy.end_daemon(kill=kill)
-    assert buggy.verify()["verdict"] == "unverified"
+    assert buggy.verify_by_command()["verdict"] == "unverified"
     buggy.env["XDG_STATE_HOME"] = str(tmp_path / "elsewhere")
     buggy.must("spawn")
     assert_blocked(buggy)
