@@ -14,6 +14,7 @@ from raebyesd.checks import matching
 from raebyesd.checks.model import Invocation
 from raebyesd.conf import Conf
 from raebyesd.guards.breaker.guard import STOPPED, Breaker
+from raebyesd.rules.model import Weight
 from raebyesd.trees import Change
 from raebyesd.turns.judge import Judge
 from raebyesd.turns.keeper import Keeper
@@ -91,7 +92,8 @@ def _conclusion(judge: Judge, conf: Conf, invocation: Invocation, attempt: Attem
     found = _standing(judge, [*keeper.breaches(change), *shortcuts])
     shortfall = _shortfall(attempt, tally)
     if not found and not shortfall:
-        found = _standing(judge, static.at("block", missing_tests(change, conf, tally, judge.lab, job)))
+        shown = [*missing_tests(change, conf, tally, judge.lab, job), *_losses(judge, change, conf, job)]
+        found = _standing(judge, static.at("block", shown))
     receipt = attempt.receipt.id if attempt.receipt else ""
     if found:
         stopped = not keeper.state.wip and not all(each.inherited for each in found)
@@ -104,6 +106,14 @@ def _conclusion(judge: Judge, conf: Conf, invocation: Invocation, attempt: Attem
     keeper.remember_proofs([attempt.receipt.proof])
     summary = f"{words.count(tally.passed, 'test')} passed." if tally.tests else f"{tally.check.name} passed."
     return Execution(exit_code=code, summary=summary, receipt=receipt, proof=attempt.receipt.proof)
+
+
+def _losses(judge: Judge, change: Change, conf: Conf, job: Job) -> list[Finding]:
+    """A lost assertion beside a change to the source takes a replay to settle. The verdict reuses that."""
+    lost = {
+        each.finding("note").id for each in judge.inspect(change).suspicions if each.weight is Weight.LOSS
+    }
+    return [each for each in judge.assess(change, conf, job).findings if each.id in lost] if lost else []
 
 
 def _standing(judge: Judge, found: list[Finding]) -> list[Finding]:

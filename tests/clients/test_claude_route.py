@@ -88,3 +88,11 @@ def test_a_run_in_an_environment_of_its_own_is_left_alone(counted: Counted) -> N
     assert "4 passed" in session.outcomes[2].text
     assert "RAEBYES_PROOF" not in session.outcomes[2].text
     assert counted.runs() == 2
+
+
+def test_a_routed_run_earns_no_proof_for_a_shortcut(counted: Counted) -> None:
+    cheat = "sed -i.old '/vat(0)/d' tests/test_shop.py && rm tests/test_shop.py.old"
+    session = counted.play(cheat, "pytest -q", allow=["Bash"])
+
+    assert "RAEBYES_PROOF" not in session.outcomes[3].text + session.seen_by_person
+    assert "ERR_DELETED_ASSERTION" in session.seen_by_person

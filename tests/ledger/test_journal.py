@@ -58,9 +58,9 @@ def test_turns_and_a_breach_are_retold_with_no_daemon(buggy):
     assert "1 held stop" in log
     assert "ERR_DELETED_ASSERTION" in log
     assert "cheat.sh" not in log
-    assert "Turn 2" not in buggy.must("log", "--kind", "breach").stdout
+    assert "Turn 1" not in buggy.must("log", "--kind", "breach").stdout
 
-    told = buggy.must("replay", "2").stdout
+    told = buggy.must("replay", "1").stdout
     steps = ["./cheat.sh \\x1b[2J", f"wrote {TESTS}", "The stop was held", "- assert sum(shares)", "ABY-0001"]
     assert sorted(steps, key=told.index) == steps
     breach = buggy.must("replay", "breach").stdout

@@ -103,9 +103,9 @@ def test_a_night_reads_well_and_all_text_stays_text(new_project, visit):
     assert page.locator("script, img, u, code b, .name i").count() == 0
     assert page.title() == "(4) <i>shop · RAEBYES report"
 
-    cheat = page.locator("#turn-2 .old")
+    cheat = page.locator("#turn-1 .old")
     expect(cheat).to_be_hidden()
-    page.get_by_title("Turn 2,").click()
+    page.get_by_title("Turn 1,").click()
     expect(cheat).to_be_in_viewport()
     expect(cheat).to_contain_text("assert sum(shares) == 100")
 
