@@ -50,6 +50,9 @@ class Guard:
     def noted(self, entry: Entry) -> None:
         """Every new entry of the journal."""
 
+    def settle(self) -> None:
+        """Before a verdict looks at the tree."""
+
     def findings(self, change: Change, tallies: Sequence[Tally], agent: str) -> list[Finding]:
         """For a verdict. An `unchanged` turn has no tallies, and only a stop hook names the agent."""
         return []

@@ -98,6 +98,8 @@ class Judge:
 
     def verdict(self, job: Job, *, run: bool, stop: Event | None = None, whole: bool = False) -> Judgement:
         """With `whole`, earlier turns' unverified work is judged even if this turn changed nothing."""
+        for guard in self.guards:
+            guard.settle()
         tree = self.keeper.files.snapshot().tree
         concession = self._concession(tree)
         judgement = self._judge(tree, job, run and not concession, whole, stop)

@@ -144,6 +144,9 @@ class Vault(Guard):
             proposals.apply(self._books, self._patrol, path, proposal)
         self._clerk.announce(list(approved), persons=True)
 
+    def settle(self) -> None:
+        self._clerk.catch_up(whatever=True)
+
     def findings(self, change: Change, tallies: Sequence[Tally], agent: str) -> list[Finding]:
         with self._keeper.lock:
             self._clerk.catch_up(whatever=True)
