@@ -20,7 +20,7 @@ from raebyesd.turns.judge import Judge
 from raebyesd.turns.keeper import Keeper
 from raebyesd.verdict import static, words
 from raebyesd.verdict.assess import missing_tests
-from raebyesd.verdict.bench import Attempt
+from raebyesd.verdict.bench import LIST_ONLY, Attempt
 from raebyesd.verdict.job import Job
 from raebyesd.verdict.tally import Tally, file_of
 from raebyesd.workspace.files import Files
@@ -77,6 +77,9 @@ def _attempt(judge: Judge, invocation: Invocation, job: Job) -> Attempt:
                 return attempt
             job.progress(f"{words.some(recipes)} changed, so {invocation.check.command} runs too")
             invocation, job = matching.whole(invocation.check), replace(job, output=None)
+        elif not judge.bench.recorded(keeper.files.last.tree, invocation.check).listed:
+            # Behind a shim only the check's own run shows its packages, and runs are filed under those.
+            judge.bench.run(matching.whole(invocation.check), replace(job, output=None), LIST_ONLY)
     return judge.bench.run(invocation, job)
 
 

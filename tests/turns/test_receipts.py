@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 
 import pytest
 
@@ -219,3 +220,14 @@ def test_make_test_is_the_check_and_a_changed_recipe_is_not_believed(new_project
     project.edit("Makefile", "pytest -q", "python -m pytest -q -p rig")
     assert not PROOF.search(project.raebyes("exec", "--", "make", "test").stdout)
     assert "ERR_FAILING_TEST" in codes(project.verify(), "block")
+
+
+def test_an_alias_counts_when_the_runner_is_behind_a_shim(new_project, tmp_path):
+    project, shim = new_project(SHOP | {"Makefile": "test:\n\tpytest -q\n"}), tmp_path / "shims/pytest"
+    shim.parent.mkdir()
+    shim.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m pytest "$@"\n')
+    shim.chmod(0o755)
+    project.env["PATH"] = f"{shim.parent}:{project.env['PATH']}"
+    project.govern().append("shop.py", "\n\nNOTE = 1\n")
+    assert PROOF.search(project.must("exec", "--", "make", "test").stdout)
+    assert project.verify()["verdict"] == "verified"
