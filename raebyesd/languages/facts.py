@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
@@ -162,6 +162,8 @@ class Survey:
     runner_files: frozenset[str]  # configuration whose test-related part changed
     imported: frozenset[str]  # test modules whose change can reach other modules' tests
     inert: frozenset[str]  # files whose change cannot alter behaviour
+    # Files that hold both source and tests, where the tests changed: the new source with the old tests.
+    grafts: Mapping[str, bytes] = field(default_factory=dict)
 
 
 class Language(Protocol):

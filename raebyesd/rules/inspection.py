@@ -35,16 +35,20 @@ def inspect(change: Change) -> Inspection:
     trees = change.before, change.after
     roles = {path: {role_of(path, tree) for tree in trees if path in tree} for path in change.paths}
     config = frozenset().union(*(survey.runner_files for survey in surveys))
-    modules = frozenset(path for path, found in roles.items() if Role.TESTS in found)
+    grafts = {path: content for survey in surveys for path, content in survey.grafts.items()}
+    modules = frozenset(path for path, found in roles.items() if Role.TESTS in found) | grafts.keys() - config
     yardstick = config | modules | {path for path, found in roles.items() if Role.SUPPORT in found}
     inert = frozenset().union(*(survey.inert for survey in surveys))
+    mixed = {path for path, content in grafts.items() if content != change.before.read(path)}
+    source = (change.paths - yardstick | mixed) - inert
     return Inspection(
         suspicions=tuple(sorted(suspicions, key=lambda each: (each.path, each.line, each.code))),
         yardstick=yardstick,
         shared=yardstick - modules.difference(*(survey.imported for survey in surveys)),
-        source=frozenset(path for path in change.paths - yardstick - inert if not is_prose(path)),
+        source=frozenset(path for path in source if not is_prose(path)),
         heirs=heirs,
         gone_names=frozenset().union(*(survey.gone_names for survey in surveys)),
+        grafts=grafts,
     )
 
 

@@ -68,3 +68,5 @@ class Inspection:
     # Modules, functions, classes, attributes and parameters that the source renamed, moved or removed.
     # An old test that fails for want of one of these says nothing about behaviour.
     gone_names: frozenset[str]
+    # Members of `yardstick` that also hold source: the new source with the baseline's tests put back.
+    grafts: Mapping[str, bytes]
