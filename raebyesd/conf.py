@@ -37,6 +37,7 @@ class Conf(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     # Below the client's own time-out for a hook, past which it would end the turn in silence.
     stop_wait: Annotated[float, msgspec.Meta(ge=0, le=570)] = 300
     replay_all_under: Seconds = 5
+    probe_seconds: Seconds = 60
     breaker: BreakerLimits = BreakerLimits()
     freshness: FreshnessLimits = FreshnessLimits()
     hubs: HubLimits = HubLimits()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from raebyes.wire import Finding
 from raebyesd.conf import CONF, Conf
+from raebyesd.evidence.weighing import weighed
 from raebyesd.ledger.receipts import Receipt
 from raebyesd.rules.model import Inspection
 from raebyesd.trees import Change, Tree
@@ -72,6 +73,7 @@ def assess(
         found += _census(inquiry, replay, found)
         found += drafts.findings(inquiry, last_failed)
     found += [finding for inquiry in inquiries for finding in drift.findings(inquiry)]
+    found = weighed(found, inquiries)
     failing = [each for each in gates if _has(each.findings, codes.ERR_FAILING_TEST)]
     test_first = (
         bool(failing)

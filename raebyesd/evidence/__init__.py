@@ -1,0 +1,1 @@
+"""Evidence from execution: why the tests that a turn made pass do pass."""

@@ -1,0 +1,5 @@
+"""The prober for each test runner. A runner that has none gets the rules alone."""
+
+from raebyesd.evidence.model import Prober
+
+PROBERS: dict[str, Prober] = {}
