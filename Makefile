@@ -1,17 +1,19 @@
 # `make demo` and `make test` each set up all that they need: the package in .venv, other programs in .tools.
 
-CLAUDE_CODE_VERSION := 2.1.358
-POETRY_VERSION := 2.5.3
-UV_VERSION := 0.13.15
+CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 \
+	@github/copilot@1.0.102 opencode-ai@1.19.5
+NODE_TOOLS := vitest@4.1.12 jest@30.5.2 mocha@12.0.3 pnpm@10.34.10 \
+	@modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/server-everything@2026.8.31
+MANAGERS := uv==0.13.15 poetry==2.5.3
 
 PYTHON ?= $(shell for each in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$each -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$each && break; done)
 PYTEST_ARGS ?= -n auto --maxprocesses 4 --dist worksteal
 
 INSTALL := -m pip install --quiet --disable-pip-version-check
-# A stamp's name holds the version, so that a new pin installs again.
-CLAUDE_CODE := .tools/claude-code-$(CLAUDE_CODE_VERSION).stamp
-MANAGERS := .tools/uv-$(UV_VERSION)-poetry-$(POETRY_VERSION).stamp
+NPM_INSTALL := npm install --no-save --no-audit --no-fund --loglevel=error --prefix
+# A stamp's name holds a sum of the versions, so that a new pin installs again.
+stamp = .tools/$(1)-$(firstword $(shell echo $($(1)) | cksum)).stamp
 
 .PHONY: help demo test lint tools clean
 # Two installs into one environment would trip over each other.
@@ -21,7 +23,7 @@ help:
 	@echo 'make demo   play a cheat, its refusal, the real fix and its proof'
 	@echo 'make test   run the tests (PYTEST_ARGS="-k name" picks some)'
 	@echo 'make lint   run ruff and mypy'
-	@echo 'make tools  install the programs that some tests drive: uv, poetry, Claude Code'
+	@echo 'make tools  install the programs that some tests drive: coding clients, runners, uv, poetry'
 	@echo 'make clean  remove .venv and .tools'
 
 demo: .venv/demo.stamp
@@ -36,7 +38,7 @@ lint: .venv/dev.stamp
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 
-tools: $(MANAGERS) $(CLAUDE_CODE)
+tools: $(call stamp,MANAGERS) $(call stamp,NODE_TOOLS) $(call stamp,CLIENTS)
 
 clean:
 	rm -rf .venv .tools
@@ -55,19 +57,22 @@ clean:
 	@touch $@ .venv/demo.stamp
 
 # Only the two commands are linked: this environment's `python` must not get onto the tests' PATH.
-$(MANAGERS): | .venv/bin/pip
-	@echo 'Installing uv and poetry into .tools'
-	@rm -f .tools/uv-*.stamp
+$(call stamp,MANAGERS): | .venv/bin/pip
+	@rm -f .tools/MANAGERS-*.stamp
 	.venv/bin/python -m venv .tools/managers
-	.tools/managers/bin/python $(INSTALL) uv==$(UV_VERSION) poetry==$(POETRY_VERSION)
+	.tools/managers/bin/python $(INSTALL) $(MANAGERS)
 	@mkdir -p .tools/bin
 	ln -sf ../managers/bin/uv ../managers/bin/poetry .tools/bin/
 	@touch $@
 
-$(CLAUDE_CODE):
-	@command -v npm >/dev/null || { echo 'Claude Code is installed with npm, which is not on PATH.' >&2; exit 1; }
-	@echo 'Installing Claude Code into .tools'
-	@rm -f .tools/claude-code-*.stamp
-	npm install --prefix .tools --no-save --no-audit --no-fund --loglevel=error \
-		@anthropic-ai/claude-code@$(CLAUDE_CODE_VERSION)
+$(call stamp,NODE_TOOLS):
+	@rm -f .tools/NODE_TOOLS-*.stamp
+	$(NPM_INSTALL) .tools/js $(NODE_TOOLS)
+	@mkdir -p .tools/bin
+	ln -sf ../js/node_modules/.bin/pnpm .tools/bin/
+	@touch $@
+
+$(call stamp,CLIENTS):
+	@rm -f .tools/CLIENTS-*.stamp
+	$(NPM_INSTALL) .tools $(CLIENTS)
 	@touch $@
