@@ -1,0 +1,136 @@
+"""The items of a Rust file, each with its attributes and docs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from raebyesd.languages.memo import Memo
+from raebyesd.languages.rust.cfg import needs_test
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+COMMENTS = ("line_comment", "block_comment")
+_HOLDERS = {"mod_item", "impl_item", "trait_item", "struct_item", "enum_item", "foreign_mod_item"}
+_MARKS_TEST = re.compile(r"(?:\w+::)*(?:test|rstest|test_case|quickcheck|proptest|wasm_bindgen_test)\b(?!::)")
+_MAX_DEPTH = 40
+_files: Memo[Item] = Memo(8_000_000, lambda file: file.node.end_byte + 1)
+
+
+def text_of(node: Node | None) -> str:
+    return (node.text or b"").decode("utf-8", "replace") if node else ""
+
+
+def parse(content: bytes) -> Node:
+    import tree_sitter
+    import tree_sitter_rust
+
+    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_rust.language())).parse(content).root_node
+
+
+@dataclass(eq=False)
+class Item:
+    """The file itself is an item too, and the only one with no parent."""
+
+    node: Node
+    parent: Item | None = None
+    lead: list[Node] = field(default_factory=list)  # the attributes and doc comments before it
+    inner: list[Node] = field(default_factory=list)  # those at the start of its body
+    children: list[Item] = field(default_factory=list)
+
+    @cached_property
+    def kind(self) -> str:
+        return self.node.type.removesuffix("_item")
+
+    @cached_property
+    def name(self) -> str:
+        """An `impl` goes by its type, and a `use` by what it brings in."""
+        if self.kind == "impl":
+            return type_name(self.node.child_by_field_name("type"))
+        if self.kind == "use_declaration":
+            return (
+                text_of(self.node.child_by_field_name("argument")).replace(" as ", "::").rpartition("::")[2]
+            )
+        return text_of(self.node.child_by_field_name("name")).removeprefix("r#")
+
+    @property
+    def trait(self) -> str:
+        return type_name(self.node.child_by_field_name("trait"))
+
+    @property
+    def body(self) -> Node | None:
+        return self.node.child_by_field_name("body") if self.parent else self.node
+
+    @cached_property
+    def path(self) -> tuple[str, ...]:
+        return (*self.parent.path, *filter(None, [self.name])) if self.parent else ()
+
+    @property
+    def start(self) -> int:
+        return (self.lead[0] if self.lead else self.node).start_byte
+
+    @cached_property
+    def attributes(self) -> dict[Node, str]:
+        """Each with the text between its brackets."""
+        nodes = (each for each in (*self.lead, *self.inner) if each.type not in COMMENTS)
+        return {each: text_of(each).partition("[")[2][:-1].strip() for each in nodes}
+
+    @property
+    def cfgs(self) -> dict[Node, str]:
+        found = (
+            (node, re.fullmatch(r"cfg\s*\((.*)\)", text, re.S)) for node, text in self.attributes.items()
+        )
+        return {node: match[1] for node, match in found if match}
+
+    @cached_property
+    def is_test(self) -> bool:
+        return self.kind == "function" and any(map(_MARKS_TEST.match, self.attributes.values()))
+
+    @cached_property
+    def for_tests(self) -> bool:
+        """Whether it is built only for tests, by its own attributes."""
+        return self.is_test or any(map(needs_test, self.cfgs.values()))
+
+    @property
+    def lineage(self) -> list[Item]:
+        return [*(self.parent.lineage if self.parent else ()), self]
+
+    @cached_property
+    def in_tests(self) -> bool:
+        return self.for_tests or bool(self.parent and self.parent.in_tests)
+
+    def walk(self) -> Iterator[Item]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+def type_name(node: Node | None) -> str:
+    while node and (inner := node.child_by_field_name("type") or node.child_by_field_name("name")):
+        node = inner
+    return text_of(node)
+
+
+def items_of(content: bytes) -> Item:
+    return _files.get(content, lambda: _filled(Item(parse(content)), 0))
+
+
+def _filled(item: Item, depth: int) -> Item:
+    lead: list[Node] = []
+    for node in item.body.named_children if item.body else ():
+        comment = node.type in COMMENTS
+        if node.type == "inner_attribute_item" or (comment and node.child_by_field_name("inner")):
+            item.inner.append(node)
+        elif node.type == "attribute_item" or (comment and node.child_by_field_name("outer")):
+            lead.append(node)
+        elif not comment and node.type != "empty_statement":
+            child = Item(node, item, lead)
+            item.children.append(
+                _filled(child, depth + 1) if node.type in _HOLDERS and depth < _MAX_DEPTH else child
+            )
+            lead = []
+    return item

@@ -1,0 +1,97 @@
+"""Which files of a Cargo project are tests, which support them, and which module a file is."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from raebyesd.languages.facts import Role
+from raebyesd.languages.python.config import folders_above
+from raebyesd.languages.rust.items import Item, items_of
+from raebyesd.trees import Tree
+
+MANIFEST = "Cargo.toml"
+_ROOTS = ("lib.rs", "main.rs", "mod.rs")
+_HAS_TESTS = re.compile(rb"#\[\s*(?:\w+::)*(?:test|rstest|test_case|quickcheck)\b|^\w+!\s*[({]", re.M)
+_DATA = re.compile(r"(?:^|/)(?:testdata|test[_-]data|fixtures|proptest-regressions)/|\.snap$")
+
+
+def package_of(path: str, tree: Tree) -> str | None:
+    """The folder of the nearest manifest."""
+    return next((each for each in folders_above(path) if posixpath.join(each, MANIFEST) in tree), None)
+
+
+def role(path: str, tree: Tree) -> Role | None:
+    package = package_of(path, tree)
+    inside = path[len(package) :].lstrip("/") if package is not None else path
+    if not path.endswith(".rs"):
+        return Role.SUPPORT if package is not None and _DATA.search(inside) else None
+    if inside.startswith("tests/") or _DATA.search(inside) or _is_test_module(path, tree):
+        return Role.TESTS if _HAS_TESTS.search(tree.read(path) or b"") else Role.SUPPORT
+    return Role.SOURCE
+
+
+def _is_test_module(path: str, tree: Tree) -> bool:
+    """Only a name that speaks of tests is worth a look at the modules above."""
+    if not re.search(r"test|mock|spec|fixture", path):
+        return False
+    declared = list(declarations(path, tree))
+    if any(item.in_tests for _, item in declared) or items_of(tree.read(path) or b"").for_tests:
+        return True
+    return posixpath.basename(path) == "tests.rs" or "/tests/" in path
+
+
+def is_root(path: str, tree: Tree) -> bool:
+    """Whether Cargo builds the file as a crate of its own, by where it lies."""
+    inside = path[len(package_of(path, tree) or "") :].lstrip("/")
+    return bool(
+        re.fullmatch(
+            r"src/(?:lib|main)\.rs|build\.rs|(?:src/bin|tests|examples|benches)/[^/]+(?:/main)?\.rs", inside
+        )
+    )
+
+
+def files_of(item: Item, path: str, tree: Tree) -> list[str]:
+    """The file behind a `mod name;` in `path`, if the tree has it."""
+    folder, name = posixpath.split(path)
+    below = folder if name in _ROOTS or is_root(path, tree) else path.removesuffix(".rs")
+    named = (
+        re.fullmatch(r'(?:cfg_attr\(.*,\s*)?path\s*=\s*"(.*)"\)?', each, re.S)
+        for each in item.attributes.values()
+    )
+    start = posixpath.join(below, *item.path[:-1]) if len(item.path) > 1 else folder
+    given = [posixpath.normpath(posixpath.join(start, each[1])) for each in named if each]
+    # A file that `#[path]` brought in keeps its own modules beside it.
+    usual = [posixpath.join(each, *item.path) + end for each in (below, folder) for end in (".rs", "/mod.rs")]
+    return [each for each in given if each in tree] or [
+        each for each in usual if each in tree and each != path
+    ][:1]
+
+
+def declarations(path: str, tree: Tree) -> Iterator[tuple[str, Item]]:
+    """The `mod name;` that brings a file in, then the one that brings in that file, and so on."""
+    seen = {path}
+    while not is_root(path, tree) and (found := _declaration(path, tree)) and found[0] not in seen:
+        yield found
+        seen.add(path := found[0])
+
+
+def _declaration(path: str, tree: Tree) -> tuple[str, Item] | None:
+    module = path.removesuffix("/mod.rs").removesuffix(".rs")
+    folder, name = posixpath.split(module)
+    usual = [f"{folder}.rs", *(posixpath.join(folder, each) for each in _ROOTS)]
+    for parent in _with_neighbours(usual, folder, tree):
+        if parent != path and name.encode() in (content := tree.read(parent) or b""):
+            for item in items_of(content).walk():
+                if item.kind == "mod" and not item.body and path in files_of(item, parent, tree):
+                    return parent, item
+    return None
+
+
+def _with_neighbours(usual: list[str], folder: str, tree: Tree) -> Iterator[str]:
+    yield from usual
+    near = folder, posixpath.dirname(folder)
+    yield from sorted(
+        each for each in tree.entries if each.endswith(".rs") and posixpath.dirname(each) in near
+    )
