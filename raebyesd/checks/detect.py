@@ -1,120 +1,28 @@
-"""Works out a project's checks from its files. It runs none of the project's tests."""
+"""Works out a repository's checks from its files. It runs none of the tests."""
 
 from __future__ import annotations
 
-import os
-import re
-import shlex
-import shutil
-from collections.abc import Sequence
+from collections import Counter
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
-from raebyesd.checks.interpreters import can_import, interpreter, project_venv, text_of
-from raebyesd.checks.launchers import Command, is_bare, split_command
-from raebyesd.checks.makefile import Makefile, plain_command, read_makefile
 from raebyesd.checks.model import Check
+from raebyesd.checks.project import Project
 from raebyesd.checks.runners import RUNNERS
-
-_TEST_FILE = re.compile(r"(test.*|.*_test)\.py")
-_HOLDS_TESTS = re.compile(r"^\s*(?:async )?def test|^class \w*Test|\bload_tests\b", re.MULTILINE)
-_NOT_SEARCHED = frozenset({"node_modules", "site-packages", "build", "dist", "__pycache__"})
-_TARGETS = ("test", "tests", "check")
-# Steps that the tests' outcomes do not hang on, once the project is set up.
-_ASIDE = re.compile(
-    r"""(?:\S+\ run\ |\S+\ -m\ )?(?:\S*/)?
-    (?: echo | printf | touch | ruff | flake8 | mypy | pyright | pylint | black | isort | venv | virtualenv
-      | coverage\ (?:erase|report|html|xml|combine) | (?:uv\ )?pip[\d.]*\ install
-      | uv\ (?:sync|venv) | poetry\ install
-    )(?:\s|$)""",
-    re.VERBOSE,
-)
-# These run the tests in environments of their own, which the probe does not reach.
-_SEALED = re.compile(r"\b(?:tox|nox|docker|docker-compose|podman)\b")
 
 
 def detect(root: Path) -> list[Check]:
-    direct = _from_files(root)
-    makefile = read_makefile(root)
-    target = next((name for name in _TARGETS if name in makefile.recipes), None)
-    check = (target and _behind_make(makefile, target, direct, root)) or direct
-    return [check] if check else []
+    project = Project(root)
+    return _named([check for runner in dict.fromkeys(RUNNERS.values()) for check in runner.detect(project)])
 
 
-def _check(runner: str, argv: Sequence[str], env: dict[str, str], aliases: Sequence[str] = ()) -> Check:
-    fields = {"name": runner, "runner": runner, "command": shlex.join(argv), "env": env, "aliases": aliases}
-    return msgspec.convert(fields, Check)
-
-
-def _from_files(root: Path) -> Check | None:
-    tests = _test_files(root)
-    for name, runner in RUNNERS.items():
-        arguments = runner.detect(root, tests)
-        if arguments is not None:
-            return _check(name, [*_launcher(name, root), *arguments], _source_path(root))
-    return None
-
-
-def _test_files(root: Path) -> dict[str, str]:
-    tests = {}
-    for folder, folders, names in os.walk(root):
-        folders[:] = sorted(name for name in folders if _is_searched(Path(folder, name)))
-        for file in (Path(folder, name) for name in sorted(names) if _TEST_FILE.fullmatch(name)):
-            if _HOLDS_TESTS.search(text := text_of(file)):
-                tests[file.relative_to(root).as_posix()] = text
-    return tests
-
-
-def _is_searched(folder: Path) -> bool:
-    environment = any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
-    return not (folder.name.startswith(".") or folder.name in _NOT_SEARCHED or environment)
-
-
-def _launcher(runner: str, root: Path) -> tuple[str, ...]:
-    python, programs = interpreter(root), RUNNERS[runner].PROGRAMS
-    # A runner may be installed on its own, as pipx does it.
-    if (
-        programs
-        and len(python) == 1
-        and shutil.which(programs[0])
-        and not can_import(python[0], runner, root)
-    ):
-        return programs[:1]
-    return (*python, "-m", runner)
-
-
-def _source_path(root: Path) -> dict[str, str]:
-    """A `src/` layout that is neither installed nor on pytest's own path cannot be imported."""
-    python = interpreter(root)
-    modules = [file.parent.name for file in sorted(root.glob("src/*/__init__.py"))]
-    modules += [file.stem for file in sorted(root.glob("src/*.py"))]
-    settings = "".join(
-        text_of(root / name) for name in ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
-    )
-    if not modules or len(python) > 1 or "__init__" in modules or re.search(r"(?m)^pythonpath\b", settings):
-        return {}
-    return {} if can_import(python[0], modules[0], root) else {"PYTHONPATH": "src"}
-
-
-def _behind_make(makefile: Makefile, target: str, direct: Check | None, root: Path) -> Check | None:
-    steps = [step for step in makefile.steps(target) if not _ASIDE.match(step)]
-    if not steps or any(map(_SEALED.search, steps)):
-        return None
-    plain, exported = plain_command(steps[0]) if len(steps) == 1 else None, makefile.environment()
-    command = plain and split_command(plain[1])
-    if plain and command and exported is not None:
-        argv = [*_in_project(command, root), *command.arguments]
-        return _check(command.runner, argv, {**exported, **plain[0]}, [f"make {target}"])
-    named = next(filter(None, (split_command(step.split()) for step in steps)), None)
-    # `make check` is as often a linter.
-    runner = named.runner if named else direct.runner if direct and target != "check" else None
-    return _check(runner, ["make", target], {}) if runner else None
-
-
-def _in_project(command: Command, root: Path) -> tuple[str, ...]:
-    """A Makefile that names a bare program expects the project's environment to be active."""
-    venv = project_venv(root)
-    if venv and is_bare(command) and (root / venv / "bin" / command.launcher[0]).exists():
-        return (f"{venv}/bin/{command.launcher[0]}", *command.launcher[1:])
-    return command.launcher
+def _named(checks: list[Check]) -> list[Check]:
+    """A name has its folder in it, so that it stays the same when another package is added."""
+    seen: Counter[str] = Counter()
+    named = []
+    for check in checks:
+        name = check.name if check.folder == "." else f"{check.name}:{check.folder}"
+        seen[name] += 1
+        named.append(replace(check, name=name if seen[name] == 1 else f"{name}#{seen[name]}"))
+    return named

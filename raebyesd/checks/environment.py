@@ -12,24 +12,28 @@ from raebyesd.checks.makefile import is_make
 from raebyesd.checks.model import Invocation
 from raebyesd.checks.probe import ARMED
 
+RUN_FOLDER = "raebyes-probe-"
 # These find a project's environment by the project's path, which a scratch copy does not share.
 _LOOKUPS = {"poetry": ("poetry.lock", ("env", "info", "--path")), "pipenv": ("Pipfile", ("--venv",))}
 
 
 def environment(invocation: Invocation, root: Path, workspace: Path | None) -> dict[str, str]:
-    env = {**os.environ, **invocation.check.env, "PWD": os.path.normpath(root / invocation.cwd)}
+    env, home = {**os.environ, **invocation.check.env}, root / invocation.check.folder
+    # The daemon may itself have been started by a check, and a process has room for one probe or shim.
+    for name in {"PYTHONPATH", "PATH"} & env.keys():
+        env[name] = os.pathsep.join(each for each in env[name].split(os.pathsep) if RUN_FOLDER not in each)
     # Bytecode kept elsewhere would escape the purge before a run.
     env.pop("PYTHONPYCACHEPREFIX", None)
     env.pop(ARMED, None)
     if "PYTHONPATH" in invocation.check.env:
         entries = invocation.check.env["PYTHONPATH"].split(os.pathsep)
-        env["PYTHONPATH"] = os.pathsep.join(os.path.normpath(root / entry) for entry in entries)
+        env["PYTHONPATH"] = os.pathsep.join(os.path.normpath(home / entry) for entry in entries)
     command = shlex.split(invocation.check.command)
-    venv = project_venv(root) if is_make(command) else venv_of(command[0], root)
+    venv = project_venv(home) if is_make(command) else venv_of(command[0], home)
     if venv:
-        _activate(env, root / venv)
+        _activate(env, home / venv)
     if workspace:
-        _share_dependencies(env, invocation.argv, workspace)
+        _share_dependencies(env, invocation.argv, workspace / invocation.check.folder)
     return env
 
 

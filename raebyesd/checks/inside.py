@@ -1,7 +1,7 @@
 """What a check's wrapper runs. The arguments are the run's plan, and then the check's own command.
 
 A wrapper starts in the workspace, because direnv and its like trust a folder by its path. This script takes
-the environment that the wrapper made to the folder under test, and puts back what the probe needs.
+the environment that the wrapper made to the folder under test, and puts back what the runner needs.
 """
 
 import json
@@ -9,6 +9,7 @@ import os
 import re
 import signal
 import sys
+from collections.abc import Mapping
 
 CANNOT_START = 127
 
@@ -23,13 +24,23 @@ def moved(env: dict[str, str], workspace: str, root: str) -> dict[str, str]:
     }
 
 
+def prefixed(env: dict[str, str], prefix: Mapping[str, str]) -> dict[str, str]:
+    for name, first in prefix.items():
+        rest = env.get(name, "")
+        if name.endswith("PATH"):
+            entries = f"{first}{os.pathsep}{rest}".split(os.pathsep)
+            env[name] = os.pathsep.join(dict.fromkeys(filter(None, entries)))
+        else:
+            env[name] = f"{first} {rest}".strip()
+    return env
+
+
 def main(plan_file: str, argv: list[str]) -> int:
     with open(plan_file, encoding="ascii") as file:
         plan = json.load(file)
     os.unlink(plan_file)  # which tells the daemon that the wrapper got this far
     env = moved(dict(os.environ), plan["workspace"], plan["root"])
-    entries = os.pathsep.join([plan["env"]["PYTHONPATH"], env.get("PYTHONPATH", "")]).split(os.pathsep)
-    env |= plan["env"] | {"PYTHONPATH": os.pathsep.join(dict.fromkeys(filter(None, entries)))}
+    env = prefixed(prefixed(env | plan["env"], plan["own"]), plan["prefix"])
     env.pop("PYTHONPYCACHEPREFIX", None)
     # Python ignores these, and the command would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):

@@ -25,7 +25,7 @@ _MOST_BYTES = 1 << 20
 
 def likely_folders(check: Check, root: Path) -> set[str]:
     """Where the check's packages are, as far as that shows without running anything."""
-    program = shlex.split(check.command)[0]
+    program, root = shlex.split(check.command)[0], root / check.folder
     on_path = shutil.which(program, path=check.env.get("PATH")) if "/" not in program else None
     venvs = {venv_of(on_path or program, root), None if venv_of(program, root) else project_venv(root)}
     found = (each for venv in venvs if venv for each in (root / venv).glob("lib/*/site-packages"))

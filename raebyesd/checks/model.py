@@ -9,16 +9,28 @@ import msgspec
 
 # `skipped` includes expected failures. `not_run` was collected, then left out or never reached.
 Outcome = Literal["passed", "failed", "skipped", "not_run"]
+# `whole` collects just what the check does; `narrowed` was asked for less; `unknown` must be
+# compared with what the check collects (an alias, or another runner).
+Extent = Literal["whole", "narrowed", "unknown"]
+
+# A relative path that does not climb.
+_INSIDE = msgspec.Meta(pattern=r"^(?!/|(.*/)?\.\.(/|$))[^\x00]*$")
 
 
 class Check(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """One `[[check]]` of the conf."""
 
     name: Annotated[str, msgspec.Meta(min_length=1)]
-    # Split as a shell would, but run without one, in the workspace's root.
+    # Split as a shell would, but run without one, in `folder`.
     command: Annotated[str, msgspec.Meta(min_length=1)]
     # `command` has no per-test report: its exit code is all that it says, as for a linter.
-    runner: Literal["pytest", "unittest", "command"]
+    runner: Literal[
+        "pytest", "unittest", "node", "vitest", "jest", "mocha", "go", "cargo", "junit", "command"
+    ]
+    # Where the command runs, from the workspace's root.
+    folder: Annotated[str, _INSIDE] = "."
+    # For `junit`: a pattern, from `folder`, of the XML files that the command writes.
+    report: Annotated[str, _INSIDE] = ""
     # Other commands that run the same tests, such as `make test`.
     aliases: tuple[str, ...] = ()
     env: dict[str, str] = {}
@@ -91,6 +103,4 @@ class Invocation:
     # What the daemon runs, and in which folder relative to the root.
     argv: tuple[str, ...]
     cwd: str = "."
-    # `whole` collects just what the check does; `narrowed` was asked for less; `unknown` must be
-    # compared with what the check collects (an alias, or another runner).
-    extent: Literal["whole", "narrowed", "unknown"]
+    extent: Extent

@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from raebyesd.checks.arguments import Arguments, parse, project_path, spelled
 from raebyesd.checks.interpreters import text_of
-from raebyesd.checks.runners.model import Arguments, Extent, parse, project_path, spelled
+from raebyesd.checks.model import Extent
 
 PROGRAMS: tuple[str, ...] = ("pytest", "py.test")
 

@@ -1,31 +1,15 @@
-"""What matching and detection need to know about a test runner."""
+"""Reads and writes the arguments of a runner's command line."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
 
 from raebyesd.checks.interpreters import VENVS
 
-Extent = Literal["whole", "narrowed", "unknown"]
-
 _FOREIGN = frozenset({"..", ".git", "site-packages", "node_modules", "__pycache__"})
-
-
-class Runner(Protocol):
-    # Names of its own programs. `python -m <its name>` starts it too.
-    PROGRAMS: tuple[str, ...]
-
-    def combine(
-        self, own: Sequence[str], asked: Sequence[str], cwd: str, root: Path
-    ) -> tuple[list[str], Extent] | None:
-        """The arguments to run in the root, from the check's and the caller's. None refuses the caller's."""
-
-    def detect(self, root: Path, tests: Mapping[str, str]) -> list[str] | None:
-        """The arguments that run these test files, given by path with their text, if they are its kind."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from raebyesd.checks.runners.model import Arguments, Extent, parse, project_path, spelled
+from raebyesd.checks.arguments import Arguments, parse, project_path, spelled
+from raebyesd.checks.model import Extent
 
 PROGRAMS: tuple[str, ...] = ()
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from raebyesd.checks.interpreters import VENVS, path_python, project_venv, venv_of
-from raebyesd.checks.runners import RUNNERS
+from raebyesd.checks.runners.python.dialects import DIALECTS
 
 _PYTHON = re.compile(r"python[\d.]*")
 _MANAGERS = ("uv", "poetry", "pdm", "pipenv")
@@ -33,7 +33,7 @@ class Command:
 def split_command(argv: Sequence[str]) -> Command | None:
     for at, word in enumerate(argv):
         before = argv[at - 1] if at else ""
-        for name, runner in RUNNERS.items():
+        for name, runner in DIALECTS.items():
             program = os.path.basename(word) in runner.PROGRAMS and before not in _NAMES_A_PACKAGE
             if program or (before, word) == ("-m", name):
                 return Command(name, tuple(argv[: at + 1]), tuple(argv[at + 1 :]))
@@ -65,7 +65,7 @@ def is_ordinary(command: Command, own: Command | None, cwd: str, root: Path) -> 
 
 def launcher_for(runner: str, own: Command | None, root: Path) -> tuple[str, ...] | None:
     """How to start `runner` in the environment of a check that does not start it itself."""
-    programs = RUNNERS[runner].PROGRAMS
+    programs = DIALECTS[runner].PROGRAMS
     if own is None:
         venv = project_venv(root)
         python: tuple[str, ...] = (f"{venv}/bin/python" if venv else path_python(),)
