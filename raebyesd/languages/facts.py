@@ -171,3 +171,27 @@ class Language(Protocol):
         """None for a file that means nothing to this language."""
 
     def survey(self, change: Change) -> Survey: ...
+
+
+def _no_tests(words: Collection[str]) -> Sequence[Test]:
+    return ()
+
+
+NOTHING_SEEN = Survey(
+    faults=(),
+    old_tests=(),
+    new_tests=(),
+    unread_tests=(),
+    tests_naming=_no_tests,
+    old_tests_naming=_no_tests,
+    source_had=lambda literal, near: False,
+    old_functions=(),
+    new_functions=(),
+    gone_names=frozenset(),
+    renamed=frozenset(),
+    settings=(),
+    peeks=(),
+    runner_files=frozenset(),
+    imported=frozenset(),
+    inert=frozenset(),
+)

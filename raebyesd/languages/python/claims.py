@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from itertools import count
 
-from raebyesd.languages.python.values import each_row, item, lib, named_arguments, split_arguments
 from raebyesd.languages.terms import (
     FALSE,
     NONE,
@@ -21,6 +20,7 @@ from raebyesd.languages.terms import (
     numeric,
     rewrite,
 )
+from raebyesd.languages.values import each_row, item, lib, named_arguments, split_arguments
 
 ZERO, ONE = number(0), number(1)
 _RELATIONS = {

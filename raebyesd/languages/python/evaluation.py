@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from raebyesd.languages.python import values
-from raebyesd.languages.python.claims import condition_of, error_in, unpack
+from raebyesd.languages import values
+from raebyesd.languages.flow import MAX_TERM_DEPTH, Flow
+from raebyesd.languages.python.claims import claims_of, condition_of, error_in, unpack
 from raebyesd.languages.python.expectations import expectation_of
-from raebyesd.languages.python.patches import member, patch_of, reaches
+from raebyesd.languages.python.patches import patch_of
 from raebyesd.languages.python.records import fields_of
+from raebyesd.languages.python.spellings import worked_out
 from raebyesd.languages.python.suites import Suite
 from raebyesd.languages.python.syntax import decorators, free_names, last_name, shared_names, yields
-from raebyesd.languages.python.trace import Frame, Routine, Trace, settled
 from raebyesd.languages.python.world import World
 from raebyesd.languages.terms import (
     FALSE,
@@ -25,13 +26,11 @@ from raebyesd.languages.terms import (
     negate,
     rewrite,
 )
+from raebyesd.languages.trace import Frame, Routine, Trace, settled
+from raebyesd.languages.values import member, reaches
 
-MAX_STATEMENTS = 10_000
-MAX_CALL_DEPTH = 8
-MAX_TERM_DEPTH = 100
 SELF = Term("given", "self")
 
-_MUTABLE = ("list", "dict", "set")
 _CASE_METHODS = ("assert", "fail", "skipTest", "subTest")
 _SKIPS = {"pytest.skip", "pytest.xfail", "pytest.exit", "unittest.TestCase.skipTest", "sys.exit", "os._exit"}
 _FAILS = {"pytest.fail", "unittest.TestCase.fail"}
@@ -40,24 +39,14 @@ _OBSERVERS = {"len", "zip", "enumerate", "sorted", "list", "tuple", "set", "sum"
 _OBSERVERS |= {"items", "keys", "values"}
 
 
-class Evaluator:
+class Evaluator(Flow):
     """Statements are the business of `execution.Interpreter`, which completes this class."""
 
     def __init__(self, world: World, trace: Trace | None = None) -> None:
+        super().__init__(trace or Trace(claims_of))
         self.world = world
-        self.trace = trace or Trace()
-        self.fuel = MAX_STATEMENTS
         self.instances: dict[Term, Suite] = {}
         self.fields: dict[tuple[Term, str], Term] = {}
-        self.rows: set[Term] = set()
-        self.entered: set[Term] = set()
-        self._calls: list[Term] = []
-        # By identity: two lists that look alike are still two lists.
-        self._lent: dict[int, Term] = {}
-        self._altered: dict[int, Term] = {}
-
-    def run(self, block: Term, frame: Frame) -> None:
-        raise NotImplementedError
 
     def value(self, term: Term, frame: Frame) -> Term:
         if term.op == "name":
@@ -79,26 +68,11 @@ class Evaluator:
             return parts[0]
         return Term(term.op, term.text, values.spread(parts))
 
-    def lend(self, *given: Term) -> None:
-        """From the next statement on, these lists and dicts may hold anything."""
-        plain = (each.args[0] if each.op == "kw" else each for each in given)
-        self._lent.update((id(each), each) for each in plain if each.op in _MUTABLE)
-
-    def start_statement(self, statement: Term, frame: Frame) -> None:
-        self.fuel -= 1
-        self.trace.place = frame.place(statement)
-        if self._lent:
-            self._altered |= self._lent
-            self._lent.clear()
-
-    def _current(self, name: str, value: Term) -> Term:
-        return Term("after", name, [value]) if id(value) in self._altered else value
-
     def _variable(self, name: str, frame: Frame) -> Term:
         scope: Frame | None = frame
         while scope:
             if name in scope.names:
-                return self._current(name, scope.names[name])
+                return self.current(name, scope.names[name])
             scope = scope.outer
         if frame.suite and not frame.body and (found := self.class_member(frame.suite, name, None)):
             return found
@@ -124,7 +98,13 @@ class Evaluator:
         self.lend(owner)
         self.trace.effect(Term("store", target.text, [owner, *keys, value]))
         if target.op == "attr":
-            self.trace.substitute(member(owner, target.text), value)
+            self._substitute(member(owner, target.text), value)
+
+    def _substitute(self, target: Term, value: Term) -> None:
+        callable_ = value.op in ("routine", "double", "mock") or "Mock" in callee_of(value)
+        if not self.trace.dead:
+            held = self.trace.patches if callable_ or target.name == "__test__" else self.trace.presets
+            held[target] = self.trace.place
 
     def _attribute(self, term: Term, frame: Frame) -> Term:
         owner, name = self.value(term.args[0], frame), term.text
@@ -134,7 +114,7 @@ class Evaluator:
 
     def attribute(self, owner: Term, name: str, frame: Frame) -> Term:
         if (owner, name) in self.fields:
-            return self._current(name, self.fields[owner, name])
+            return self.current(name, self.fields[owner, name])
         if owner.op == "caught" and name in ("value", "exception"):
             return error_in(owner)
         if owner in self.rows and (fields := fields_of(owner, self.world.classes)) is not None:
@@ -240,7 +220,7 @@ class Evaluator:
         if routine and self.can_follow(routine) and not yields(routine.definition.args[2]):
             return self.invoke(routine, args)
         made = call(callee, *args)
-        if plain := values.worked_out(made):
+        if plain := worked_out(made):
             return plain
         if (suite := self.world.classes.get(callee)) and suite.asserts:
             self.instances[made] = suite
@@ -288,11 +268,8 @@ class Evaluator:
         if patch and not self.trace.dead:
             self.trace.effect(term)
             for target in () if patch.spies else patch.targets:
-                self.trace.substitute(target, patch.value)
+                self._substitute(target, patch.value)
         return patch and patch.value
-
-    def can_follow(self, routine: Routine) -> bool:
-        return self.fuel > 0 and len(self._calls) < MAX_CALL_DEPTH and routine.definition not in self._calls
 
     def invoke(
         self, routine: Routine, args: Sequence[Term], on_yield: Callable[[Term], None] | None = None
@@ -301,17 +278,7 @@ class Evaluator:
         frame = Frame(home.path, home.line, outer=home, suite=home.suite, body=definition.args[2])
         frame.guards_outside, frame.on_yield = len(self.trace.guards), on_yield
         self._bind(definition.args[1].args, [receiver, *args] if receiver else args, frame, home)
-        place = self.trace.place
-        self.entered.add(definition)
-        self._calls.append(definition)
-        self.run(definition.args[2], frame)
-        self._calls.pop()
-        self.trace.rejoin(frame, "return")
-        self.trace.place = place
-        result = NONE
-        for condition, value in reversed(frame.results):
-            result = value if condition == TRUE else Term("choice", "", [condition, value, result])
-        return result
+        return self.follow(definition, definition.args[2], frame)
 
     def _bind(self, parameters: Sequence[Term], args: Sequence[Term], frame: Frame, home: Frame) -> None:
         positional, keywords = values.split_arguments(tuple(args))

@@ -14,10 +14,7 @@ from raebyesd.languages.python.expectations import (
 )
 from raebyesd.languages.python.patches import patch_of
 from raebyesd.languages.python.syntax import always_fails, checks, decorators, last_name, passes_on
-from raebyesd.languages.python.trace import Frame, Routine, Trace, settled
-from raebyesd.languages.python.values import each_row, rows_of
 from raebyesd.languages.python.world import World
-from raebyesd.languages.rendering import render
 from raebyesd.languages.terms import (
     FALSE,
     NONE,
@@ -30,6 +27,7 @@ from raebyesd.languages.terms import (
     negate,
     walk,
 )
+from raebyesd.languages.trace import Frame, Routine, Trace
 
 _TRANSPARENT = {"wraps", "contextmanager", "asynccontextmanager", "fixture", "cache", "lru_cache"}
 
@@ -126,11 +124,9 @@ class Interpreter(Evaluator):
 
     def _leave(self, statement: Term, frame: Frame) -> None:
         value = self.value(statement.args[0], frame) if statement.args else NONE
-        if not self.trace.dead:
-            taken = self.trace.leave(statement.op.lower(), frame)
-            if statement.op == "return":
-                self._last = value
-                frame.results.append((taken, NONE if value == NOTHING else value))
+        if statement.op == "return" and not self.trace.dead:
+            self._last = value
+        self.leave(statement.op.lower(), value, frame)
 
     def _raise(self, statement: Term, frame: Frame) -> None:
         self._last = self.value(statement.args[0], frame)
@@ -139,60 +135,11 @@ class Interpreter(Evaluator):
         elif always_fails(statement):
             self.trace.fail()
 
-    def _branch(self, condition: Term, block: Term, statement: Term, frame: Frame) -> dict[str, Term]:
-        """The variables after a block that runs under a condition. The frame keeps its own."""
-        outside, frame.names = frame.names, dict(frame.names)
-        with self.trace.guarded(condition, frame.place(statement)):
-            self.run(block, frame)
-        inside, frame.names = frame.names, outside
-        return inside
-
-    def _if(self, statement: Term, frame: Frame) -> None:
-        test = settled(self.value(statement.args[0], frame))
-        taken = self._branch(test, statement.args[1], statement, frame)
-        other = self._branch(negate(test), statement.args[2], statement, frame)
-        if test in (TRUE, FALSE):
-            frame.names = taken if test == TRUE else other
-            return
-        for name, value in (taken | other).items():
-            first = taken.get(name, value)
-            frame.names[name] = value if first == value else Term("choice", "", [test, first, value])
-
-    def _for(self, statement: Term, frame: Frame) -> None:
-        target, items, body, otherwise = statement.args
-        table = self.value(items, frame)
-        rows = rows_of(table)
-        if not rows or len(rows) * len(body.args) > self.fuel:
-            self.assign(target, each_row(table), frame)
-            self._loop(FALSE if rows == [] else TRUE, body, statement, frame)
-        else:
-            outer_row = self.trace.row
-            for row in rows:
-                self.trace.row = render(row, 3)[:80]
-                self.rows.add(row)
-                self.assign(target, row, frame)
-                self.run(body, frame)
-                self.trace.rejoin(frame, "continue")
-            self.trace.row = outer_row
-        self.trace.rejoin(frame, "break", "continue")
-        self.run(otherwise, frame)
-
-    def _while(self, statement: Term, frame: Frame) -> None:
-        never = settled(self.value(statement.args[0], frame)) == FALSE
-        self._loop(FALSE if never else TRUE, statement.args[1], statement, frame)
-        self.trace.rejoin(frame, "break", "continue")
-
-    def _loop(self, condition: Term, body: Term, statement: Term, frame: Frame) -> None:
-        """One pass stands for any number, so what it assigns is no longer known."""
-        for name, value in self._branch(condition, body, statement, frame).items():
-            if frame.names.get(name) != value:
-                frame.names[name] = Term("after", name, [value])
-
     def _match(self, statement: Term, frame: Frame) -> None:
         subject = self.value(statement.args[0], frame)
         for case in statement.args[1:]:
             test = Term("case", "", [subject, *case.args[:2]])
-            frame.names = self._branch(test, case.args[2], case, frame)
+            frame.names = self.branch(test, case.args[2], case, frame)
 
     def _with(self, statement: Term, frame: Frame) -> None:
         self._enter(statement.args[1:], statement, frame)
@@ -268,7 +215,7 @@ class Interpreter(Evaluator):
         kinds = kinds_of(self.value(handler.args[0], frame), frame.path, self.world.tree)
         failed = Term("failed", "", kinds)
         self.assign(handler.args[1], failed, frame)
-        for name, value in self._branch(failed, handler.args[2], handler, frame).items():
+        for name, value in self.branch(failed, handler.args[2], handler, frame).items():
             if frame.names.setdefault(name, value) != value:
                 raised = Expectation(kinds).of(attempt)
                 flags = (frame.names[name], value) == (FALSE, TRUE)
@@ -302,9 +249,9 @@ _FORMS: dict[str, Callable[[Interpreter, Term, Frame], None]] = {
     "Break": Interpreter._leave,
     "Continue": Interpreter._leave,
     "raise": Interpreter._raise,
-    "if": Interpreter._if,
-    "for": Interpreter._for,
-    "while": Interpreter._while,
+    "if": Interpreter.follow_if,
+    "for": Interpreter.follow_for,
+    "while": Interpreter.follow_while,
     "match": Interpreter._match,
     "with": Interpreter._with,
     "try": Interpreter._try,

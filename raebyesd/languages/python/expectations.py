@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from raebyesd.languages.python.claims import matches
 from raebyesd.languages.python.imports import ancestors
-from raebyesd.languages.python.values import lib, split_arguments
 from raebyesd.languages.terms import NONE, Term, call, callee_of, conjunction
+from raebyesd.languages.values import lib, split_arguments
 from raebyesd.trees import Tree
 
 _EXPECTERS = {

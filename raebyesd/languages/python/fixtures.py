@@ -11,10 +11,10 @@ from raebyesd.languages.python.evaluation import SELF
 from raebyesd.languages.python.modules import Chunk, module_at
 from raebyesd.languages.python.suites import Suite
 from raebyesd.languages.python.syntax import decorators, last_name
-from raebyesd.languages.python.trace import Frame, Routine
-from raebyesd.languages.python.values import split_arguments
 from raebyesd.languages.python.world import World
 from raebyesd.languages.terms import FALSE, NOTHING, Term
+from raebyesd.languages.trace import Frame, Routine
+from raebyesd.languages.values import split_arguments
 from raebyesd.trees import Tree
 
 _PASSIVE = re.compile(r"""\s*(?:(?:import|from)\b|[\w, ]+(?::[^=\n]+)?=|[rRuU]?["']|if __name__|pass\b)""")

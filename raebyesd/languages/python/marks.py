@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from raebyesd.languages.facts import Condition
 from raebyesd.languages.python.claims import unpack
-from raebyesd.languages.python.values import each_row, named_arguments, rows_of, split_arguments
 from raebyesd.languages.rendering import render
 from raebyesd.languages.terms import NOTHING, TRUE, Term, callee_of, negate
+from raebyesd.languages.values import each_row, named_arguments, rows_of, split_arguments
 
 MAX_ROWS = 2000
 _ALWAYS = {"pytest.mark.skip", "unittest.skip", "unittest.expectedFailure"}

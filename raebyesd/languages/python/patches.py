@@ -6,8 +6,8 @@ import re
 from typing import NamedTuple
 
 from raebyesd.languages.python.imports import library
-from raebyesd.languages.python.values import split_arguments
 from raebyesd.languages.terms import Term, callee_of, walk
+from raebyesd.languages.values import member, split_arguments
 
 _PATCHER = re.compile(r"(?:unittest\.mock|mocker)\.patch(\.object|\.multiple)?|(?:monkeypatch\.)?setattr")
 
@@ -17,12 +17,6 @@ class Patch(NamedTuple):
     value: Term  # what `with ... as` binds
     injected: bool  # as a decorator, it passes the value to the test
     spies: bool  # the real thing still runs
-
-
-def member(owner: Term, name: str) -> Term:
-    if owner.op in ("ref", "lib"):
-        return Term(owner.op, f"{owner.text}.{name}")
-    return Term("attr", name, [owner])
 
 
 def patch_of(term: Term) -> Patch | None:
@@ -40,13 +34,3 @@ def patch_of(term: Term) -> Patch | None:
     given = rest[0] if rest else options.get("new")
     spies = "wraps" in options or any(owner in walk(each) for each in (*rest, *options.values()))
     return Patch([owner], given or Term("mock", owner.name), given is None, spies)
-
-
-def reaches(target: Term, value: Term) -> bool:
-    """Whether patching `target` replaces `value`: itself, or a method of an instance of its class."""
-    if target == value:
-        return True
-    if target.op != "ref" or value.op != "attr" or target.name != value.text:
-        return False
-    owner = target.text.split(".")[-2:][0]
-    return owner[:1].isupper() and any(part.op == "ref" and part.name == owner for part in walk(value))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from raebyesd.languages.python.suites import Suite
-from raebyesd.languages.python.values import named_arguments
 from raebyesd.languages.terms import Term, callee_of
+from raebyesd.languages.values import named_arguments
 
 
 def fields_of(record: Term, classes: Mapping[Term, Suite]) -> dict[str, Term] | None:

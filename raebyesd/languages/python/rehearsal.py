@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from raebyesd.languages.facts import Condition, Demand, Fault, Place, Test
 from raebyesd.languages.python import marks
+from raebyesd.languages.python.claims import claims_of
 from raebyesd.languages.python.collection import Case
 from raebyesd.languages.python.evaluation import SELF
 from raebyesd.languages.python.execution import Interpreter
@@ -16,9 +17,9 @@ from raebyesd.languages.python.patches import patch_of
 from raebyesd.languages.python.statements import parse
 from raebyesd.languages.python.suites import Suite
 from raebyesd.languages.python.syntax import decorators, last_name, yields
-from raebyesd.languages.python.trace import Frame, Routine, Trace, settled
 from raebyesd.languages.python.world import World
 from raebyesd.languages.terms import CONSTANT, Term, negate
+from raebyesd.languages.trace import Frame, Routine, Trace, settled
 from raebyesd.trees import Tree
 
 MAX_STEPS = 20_000
@@ -81,7 +82,8 @@ class Stage:
         tables += self._fixture_tables(fixtures, [*fixtures.automatic, *requested(routine)], direct)
         for row in marks.combinations(tables):
             opening = self._opening(case.path)
-            trace = Trace(row.label, state=opening.state, skips=[*opening.skips], patches={**opening.patches})
+            trace = Trace(claims_of, row.label, state=opening.state, skips=[*opening.skips])
+            trace.patches.update(opening.patches)
             _Rehearsal(Interpreter(self.world, trace), fixtures, row).play(case, [*found, *row.marks])
             trace.finish()
             yield trace

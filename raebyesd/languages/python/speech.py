@@ -11,14 +11,6 @@ _LEVELS = {"debug", "info", "warning", "warn", "error", "exception", "critical",
 _LOGGER = re.compile(r"(?:^|_|get)log(?:ger|ging)?$", re.I)
 _CONSOLE = {"stdout", "stderr"}
 _FORMATTERS = {"len", "str", "repr", "format", "join", "getLogger", "upper", "lower", "strip"}
-_SPEAKER = re.compile(
-    r"(?<![a-z])(?:log(?:ger|ging)?|p?print(?:er)?|show|display|report(?:er)?|echo|say|warn(?:ing)?|debug|trace"
-    r"|info|announce|greet|banner|usage|help|console|verbose|progress)(?![a-z])"
-)
-
-
-def is_named_for_speech(*names: str) -> bool:
-    return bool(_SPEAKER.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", "_".join(names)).lower()))
 
 
 def _speaks(statement: Term) -> bool:

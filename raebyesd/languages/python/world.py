@@ -11,8 +11,8 @@ from raebyesd.languages.python.imports import absolute, library, locate
 from raebyesd.languages.python.layout import role
 from raebyesd.languages.python.modules import Chunk, module_at
 from raebyesd.languages.python.suites import Suite
-from raebyesd.languages.python.trace import Frame, Routine
 from raebyesd.languages.terms import Term
+from raebyesd.languages.trace import Frame, Routine
 from raebyesd.trees import Tree
 
 MAX_INDIRECTION = 30

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from raebyesd.languages.facts import Condition, Demand, Place
-from raebyesd.languages.python.claims import claims_of
-from raebyesd.languages.terms import CONSTANT, FALSE, TRUE, Term, callee_of, conjunction, negate, walk
+from raebyesd.languages.terms import CONSTANT, FALSE, TRUE, Term, conjunction, negate, walk
 from raebyesd.languages.truth import truth
-
-if TYPE_CHECKING:
-    from raebyesd.languages.python.suites import Suite
 
 MAX_CLAIM_DEPTH = 150
 
@@ -26,7 +22,7 @@ class Frame:
     line: int  # where its chunk starts: statements count their lines from there
     names: dict[str, Term] = field(default_factory=dict)
     outer: Frame | None = None
-    suite: Suite | None = None
+    suite: Any = None  # the class that it belongs to, where tests have classes
     body: Term | None = None  # None outside a function
     guards_outside: int = 0
     results: list[tuple[Term, Term]] = field(default_factory=list)  # each condition, and what it returns
@@ -55,6 +51,7 @@ def settled(condition: Term) -> Term:
 
 @dataclass
 class Trace:
+    claims_of: Callable[[Term], Iterable[Term]]  # the separate things that a condition demands
     row: str = ""
     place: Place = field(default=Place("", 0, ""))
     state: int = 0
@@ -113,11 +110,6 @@ class Trace:
             self.presets.clear()
             self.state = hash((self.state, term.key))
 
-    def substitute(self, target: Term, value: Term) -> None:
-        callable_ = value.op in ("routine", "double", "mock") or "Mock" in callee_of(value)
-        if not self.dead:
-            (self.patches if callable_ or target.name == "__test__" else self.presets)[target] = self.place
-
     def computed(self, term: Term) -> None:
         """A call whose result is kept may still alter the objects that it was given."""
         if term.op != "call" or self.dead:
@@ -133,7 +125,7 @@ class Trace:
 
     def check(self, condition: Term, guards: tuple[Condition, ...] | None = None) -> None:
         guards = self.conditions if guards is None else guards
-        self.demands += (self._demand(claim, guards) for claim in claims_of(condition))
+        self.demands += (self._demand(claim, guards) for claim in self.claims_of(condition))
         self.unchecked.clear()
         self.presets.clear()
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 import re
-import textwrap
 from collections.abc import Callable, Sequence
 from itertools import count, product
 from string import Formatter
@@ -14,13 +13,14 @@ from raebyesd.languages.terms import (
     NOTHING,
     SEQUENCES,
     Term,
-    call,
     callee_of,
     number,
     numeric,
+    walk,
 )
 
 MAX_RANGE = 24
+ANY_ERROR = Term("kind", "Error")
 _TABLE_MAKERS = {
     *("list", "tuple", "sorted", "reversed", "enumerate", "zip", "itertools.product", "itertools.chain"),
 }
@@ -35,6 +35,22 @@ _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
 
 def lib(name: str) -> Term:
     return Term("lib", name)
+
+
+def member(owner: Term, name: str) -> Term:
+    if owner.op in ("ref", "lib"):
+        return Term(owner.op, f"{owner.text}.{name}")
+    return Term("attr", name, [owner])
+
+
+def reaches(target: Term, value: Term) -> bool:
+    """Whether patching `target` replaces `value`: itself, or a method of an instance of its class."""
+    if target == value:
+        return True
+    if target.op != "ref" or value.op != "attr" or target.name != value.text:
+        return False
+    owner = target.text.split(".")[-2:][0]
+    return owner[:1].isupper() and any(part.op == "ref" and part.name == owner for part in walk(value))
 
 
 def split_arguments(args: tuple[Term, ...]) -> tuple[list[Term], dict[str, Term]]:
@@ -75,8 +91,8 @@ def arithmetic(sign: str, left: Term, right: Term) -> Term:
     if sign == "Modulo" and left.op == "str" and not re.search(r"%[^sdr]|[{}]", left.text):
         template = re.sub("%[sd]", "{}", left.text).replace("%r", "{!r}")
         args = right.args if right.op == "tuple" else [right]
-        if filled := _filled(template, {str(at): arg for at, arg in enumerate(args)}):
-            return filled
+        if text := filled(template, {str(at): arg for at, arg in enumerate(args)}):
+            return text
     times = whole(right)
     if sign == "*" and left.op in ("list", "tuple") and times is not None and len(left.args) * times <= 100:
         return Term(left.op, "", left.args * max(times, 0))
@@ -126,28 +142,7 @@ def text_of(value: Term, *, quoted: bool) -> Term | None:
     return Term("str", repr(value.text) if quoted and value.op == "str" else value.text)
 
 
-def worked_out(made: Term) -> Term | None:
-    """The literal that a call is another spelling of."""
-    callee, (args, keywords) = made.args[0], split_arguments(made.args[1:])
-    name = callee_of(made)
-    if name in ("str", "repr") and len(args) == 1:
-        return text_of(args[0], quoted=name == "repr")
-    if name == "textwrap.dedent" and [arg.op for arg in args] == ["str"]:
-        return Term("str", textwrap.dedent(args[0].text))
-    if callee.op == "attr" and callee.text == "join" and callee.args[0].op == "str" and len(args) == 1:
-        pieces = args[0].args if args[0].op in ("list", "tuple") else ()
-        if pieces and all(piece.op == "str" for piece in pieces):
-            return formatted([part for piece in pieces for part in (callee.args[0], piece)][1:])
-    if name == "dict" and not args:
-        return Term("dict", "", (Term("pair", "", [Term("str", k), v]) for k, v in keywords.items()))
-    if callee_of(callee) == "functools.partial" and len(callee.args) > 1:
-        return call(*callee.args[1:], *made.args[1:])
-    if callee.op == "attr" and callee.text == "format" and callee.args[0].op == "str":
-        return _filled(callee.args[0].text, {str(at): arg for at, arg in enumerate(args)} | keywords)
-    return None
-
-
-def _filled(template: str, args: dict[str, Term]) -> Term | None:
+def filled(template: str, args: dict[str, Term]) -> Term | None:
     """The f-string that `template.format(...)` amounts to."""
     parts, automatic = [], map(str, count())
     try:
