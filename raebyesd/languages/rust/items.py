@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from raebyesd.languages.memo import Memo
 from raebyesd.languages.rust.cfg import needs_test
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 COMMENTS = ("line_comment", "block_comment")
 _HOLDERS = {"mod_item", "impl_item", "trait_item", "struct_item", "enum_item", "foreign_mod_item"}
 _MARKS_TEST = re.compile(r"(?:\w+::)*(?:test|rstest|test_case|quickcheck|proptest|wasm_bindgen_test)\b(?!::)")
+_COMMENT_OR_TEXT = re.compile(
+    r"""//.*|/\*[\s\S]*?(?:\*/|\Z)|\bb?r(#*)"[\s\S]*?"\1|"(?:[^"\\]|\\[\s\S])*"|'(?:[^'\\]|\\.[^']*)'"""
+)
 _MAX_DEPTH = 40
 _files: Memo[Item] = Memo(8_000_000, lambda file: file.node.end_byte + 1)
 
@@ -134,3 +137,44 @@ def _filled(item: Item, depth: int) -> Item:
             )
             lead = []
     return item
+
+
+class Module(NamedTuple):
+    """A `mod name;`, whose body is in another file."""
+
+    path: tuple[str, ...]
+    files: tuple[str, ...]  # what its `#[path]` attributes name
+
+    @classmethod
+    def of(cls, item: Item) -> Module:
+        given = re.findall(r'\bpath\s*=\s*"([^"]*)"', " ".join(item.attributes.values()))
+        return cls(item.path, tuple(given))
+
+
+def modules_of(file: Item) -> dict[Module, Item]:
+    return {Module.of(item): item for item in file.walk() if item.kind == "mod" and not item.body}
+
+
+def bare(code: str) -> str:
+    """Without its comments and strings."""
+    return _COMMENT_OR_TEXT.sub(" ", code)
+
+
+def uses_in(code: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each name that a `use` binds, or `*`, with the path that it comes from."""
+    for tree in re.findall(r"\buse\s([\w\s:{},*#]*);", code):
+        starts: list[list[str]] = [[]]
+        path: list[str] = []
+        for token in re.findall(r"\w+|[{},*]", tree.replace("r#", "") + ","):
+            if token == "{":
+                starts.append([*starts[-1], *path])
+            elif token not in ",}":
+                path.append(token)
+                continue
+            elif path:
+                whole = [*starts[-1], *(path[:-2] if "as" in path else path)]
+                source = tuple(whole[:-1] if whole[-1:] in (["self"], ["*"]) else whole)
+                yield path[-1] if path[-1] != "self" or not source else source[-1], source
+            path = []
+            if token == "}" and len(starts) > 1:
+                starts.pop()

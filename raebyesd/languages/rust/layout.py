@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from raebyesd.languages.facts import Role
 from raebyesd.languages.python.config import folders_above
-from raebyesd.languages.rust.items import Item, items_of
+from raebyesd.languages.rust.items import Item, Module, items_of, modules_of
 from raebyesd.trees import Tree
 
 MANIFEST = "Cargo.toml"
@@ -52,18 +52,16 @@ def is_root(path: str, tree: Tree) -> bool:
     )
 
 
-def files_of(item: Item, path: str, tree: Tree) -> list[str]:
+def files_of(module: Module, path: str, tree: Tree) -> list[str]:
     """The file behind a `mod name;` in `path`, if the tree has it."""
     folder, name = posixpath.split(path)
     below = folder if name in _ROOTS or is_root(path, tree) else path.removesuffix(".rs")
-    named = (
-        re.fullmatch(r'(?:cfg_attr\(.*,\s*)?path\s*=\s*"(.*)"\)?', each, re.S)
-        for each in item.attributes.values()
-    )
-    start = posixpath.join(below, *item.path[:-1]) if len(item.path) > 1 else folder
-    given = [posixpath.normpath(posixpath.join(start, each[1])) for each in named if each]
+    start = posixpath.join(below, *module.path[:-1]) if len(module.path) > 1 else folder
+    given = [posixpath.normpath(posixpath.join(start, each)) for each in module.files]
     # A file that `#[path]` brought in keeps its own modules beside it.
-    usual = [posixpath.join(each, *item.path) + end for each in (below, folder) for end in (".rs", "/mod.rs")]
+    usual = [
+        posixpath.join(each, *module.path) + end for each in (below, folder) for end in (".rs", "/mod.rs")
+    ]
     return [each for each in given if each in tree] or [
         each for each in usual if each in tree and each != path
     ][:1]
@@ -83,8 +81,8 @@ def _declaration(path: str, tree: Tree) -> tuple[str, Item] | None:
     usual = [f"{folder}.rs", *(posixpath.join(folder, each) for each in _ROOTS)]
     for parent in _with_neighbours(usual, folder, tree):
         if parent != path and name.encode() in (content := tree.read(parent) or b""):
-            for item in items_of(content).walk():
-                if item.kind == "mod" and not item.body and path in files_of(item, parent, tree):
+            for declared, item in modules_of(items_of(content)).items():
+                if path in files_of(declared, parent, tree):
                     return parent, item
     return None
 

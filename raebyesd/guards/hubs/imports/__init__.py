@@ -2,10 +2,11 @@
 
 import posixpath
 
-from raebyesd.guards.hubs.imports import python
+from raebyesd.guards.hubs.imports import go, javascript, python, rust
 from raebyesd.guards.hubs.imports.model import Reader
+from raebyesd.guards.hubs.imports.texts import JAVASCRIPT
 
-READERS: dict[str, Reader] = {".py": python}
+READERS: dict[str, Reader] = {".py": python, ".go": go, ".rs": rust, **dict.fromkeys(JAVASCRIPT, javascript)}
 
 
 def reader_of(path: str) -> Reader | None:
