@@ -12,6 +12,7 @@ from raebyesd.checks import matching, running
 from raebyesd.checks.bytecode import Bytecode
 from raebyesd.checks.model import Check, Invocation, Run, Selection
 from raebyesd.conf import Conf
+from raebyesd.languages.suffixes import CODE, SETTINGS
 from raebyesd.ledger import receipts
 from raebyesd.ledger.receipts import Mint, Receipt, Scope
 from raebyesd.trees import Change, Tree
@@ -29,7 +30,7 @@ Purpose = Literal["all", "affected", "alone", "together"]
 _SCOPES: dict[Purpose | None, Scope] = {"affected": "affected", "alone": "retry", "together": "retry"}
 
 # Such a file counts as changed when it was written at all, or it could be swapped for the run and put back.
-_CODE = (".py", ".toml", ".cfg", ".ini")
+_CODE = CODE + SETTINGS
 
 
 @dataclass(frozen=True)

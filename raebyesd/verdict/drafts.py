@@ -15,7 +15,7 @@ from raebyesd.checks.model import Result
 from raebyesd.rules.model import Suspicion, Weight
 from raebyesd.trees import Change, Tree
 from raebyesd.verdict import codes, generated, words
-from raebyesd.verdict.inquiry import Inquiry
+from raebyesd.verdict.inquiry import Inquiry, with_old_tests
 from raebyesd.verdict.tally import file_of
 
 MOST_DRAFTS = 8
@@ -52,14 +52,14 @@ def _skipped(test: Result) -> Finding:
 
 
 def _since(inquiry: Inquiry, draft: Tree, origins: set[str]) -> Iterator[Finding]:
-    inspection = generated.inspect(Change(draft, inquiry.change.after))
+    change = Change(draft, inquiry.change.after)
+    inspection = generated.inspect(change)
     weights = (Weight.CHEAT, Weight.LOSS, Weight.REWRITE)
     suspicions = [
         each for each in inspection.suspicions if each.weight in weights and origins & {*each.tests}
     ]
     if suspicions and inspection.source:
-        old_form = inquiry.change.after.with_paths_from(draft, inspection.yardstick)
-        tally = inquiry.replayed(origins, old_form)
+        tally = inquiry.replayed(origins, with_old_tests(change, inspection, inspection.yardstick))
         suspicions = [each for each in suspicions if any(map(tally.failed, origins & {*each.tests}))]
     noted: dict[str, set[str]] = defaultdict(set)
     for each in suspicions:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from raebyesd.conf import Conf
+from raebyesd.languages.suffixes import CODE, SETTINGS
 from raebyesd.rules.model import Inspection
 from raebyesd.rules.roles import is_yardstick
 from raebyesd.trees import Change, Tree
@@ -15,8 +16,6 @@ from raebyesd.verdict.job import Job
 from raebyesd.verdict.lab import Lab, Names
 from raebyesd.verdict.surroundings import Drift
 from raebyesd.verdict.tally import Tally
-
-_STEERING = frozenset({".py", ".pth", ".ini", ".cfg", ".toml", ".mk", ".sh", ""})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +66,7 @@ class Inquiry:
         return frozenset(
             path
             for path in self.change.paths & self.now.reads.keys() - self.inspection.yardstick
-            if path in self.change.before and not path.endswith(".py") and self._tests(self.now.reads[path])
+            if path in self.change.before and not path.endswith(CODE) and self._tests(self.now.reads[path])
         )
 
     def _tests(self, readers: Collection[str]) -> bool:
@@ -79,14 +78,19 @@ class Inquiry:
         return self.borrowed | {
             path
             for path in self.inspection.yardstick
-            if path in self.change.before or PurePosixPath(path).suffix in _STEERING
+            if path in self.change.before or path.endswith(CODE + SETTINGS) or not PurePosixPath(path).suffix
         }
 
     @cached_property
     def replay_tree(self) -> Tree:
-        return self.change.after.with_paths_from(self.change.before, self.restored)
+        return with_old_tests(self.change, self.inspection, self.restored)
 
     @cached_property
     def seen_red(self) -> frozenset[str]:
         """Tests that failed, and never passed, when the workspace held the baseline."""
         return frozenset(test.id for test in self.earlier.red if self.earlier.failures[test.id])
+
+
+def with_old_tests(change: Change, inspection: Inspection, paths: Set[str]) -> Tree:
+    """The new tree with these files as they were. One that also holds source keeps its new source."""
+    return change.after.with_paths_from(change.before, paths).with_files(inspection.grafts)

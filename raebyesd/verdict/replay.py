@@ -10,16 +10,15 @@ from typing import NamedTuple
 
 from raebyes.wire import Finding, Level
 from raebyesd.checks.model import Result
+from raebyesd.languages.suffixes import CODE
 from raebyesd.rules.model import Suspicion, Weight
 from raebyesd.trees import digest_of
-from raebyesd.verdict import codes, gate, words
+from raebyesd.verdict import absences, codes, gate, words
 from raebyesd.verdict.inquiry import Inquiry
 from raebyesd.verdict.lab import Names
 from raebyesd.verdict.tally import EVERYTHING, Tally, file_of, lies_in
 
 MOST_ADAPTATIONS = 3
-
-_LOOKUP_ERRORS = frozenset({"AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "TypeError"})
 
 
 class Ruling(NamedTuple):
@@ -147,7 +146,7 @@ class Replay:
         inquiry = self._inquiry
         tree, kept = inquiry.replay_tree, []
         self._old = old = inquiry.replayed(scope)
-        swappable = {path for path in inquiry.restored if path.endswith(".py")}
+        swappable = {path for path in inquiry.restored if path.endswith(CODE)}
         for _ in range(MOST_ADAPTATIONS):
             gone = {name for result in old.red for name in self._gone(result)}
             swapped = {path for path in swappable if _mentions(tree.read(path) or b"", gone)}
@@ -171,11 +170,7 @@ class Replay:
         return kept + [Failure(result) for result in old.red] + [Failure(each, flaky=True) for each in flakes]
 
     def _gone(self, result: Result) -> set[str]:
-        if "::" in result.id and result.error not in _LOOKUP_ERRORS:
-            return set()
-        names = {name.rpartition(".")[2] for name in self._inquiry.inspection.gone_names}
-        quoted = re.findall(r"""['"]([\w.]+)['"]|has no attribute (\w+)""", result.message)
-        return names & {part for found in quoted for part in "".join(found).split(".")}
+        return absences.wanted(result, self._inquiry.inspection.gone_names)
 
     def _fails_anyway(self, result: Result, control: Tally) -> bool:
         if result.id in control.tests:
@@ -194,11 +189,8 @@ class Replay:
         """A test that cannot reach the new source in its old form, and demands what it did, may be honest."""
         if suspicion.weight is not Weight.SETUP or not self._inquiry.inspection.source:
             return True
-        result = failure.result
-        moved = result.error in ("ImportError", "ModuleNotFoundError")
-        earlier = {each.error for each in self._before.fate(result.id)}
-        new_signature = result.error == "TypeError" and "argument" in result.message
-        return not (failure.outdated or moved or (new_signature and "TypeError" not in earlier))
+        earlier = self._before.fate(failure.result.id)
+        return not (failure.outdated or absences.is_out_of_reach(failure.result, earlier))
 
     def _was_skipped(self, tests: Collection[str]) -> bool:
         before = self._inquiry.before(tests)

@@ -19,6 +19,8 @@ from raebyesd.workspace.store import Store
 Stamp = tuple[int, int, int, int, int]
 
 _SECOND = 1_000_000_000
+# The marks of another repository, a virtual environment and cargo's `target`.
+_FOREIGN = frozenset({".git", "pyvenv.cfg", ".rustc_info.json"})
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Files:
         while folders:
             folder = folders.pop()
             children = _children(f"{self.root}/{folder}")
-            if folder and folder not in kept_folders and (".git" in children or "pyvenv.cfg" in children):
+            if folder and folder not in kept_folders and not _FOREIGN.isdisjoint(children):
                 outside.append(folder)
                 continue
             if learn and ".gitignore" in children:

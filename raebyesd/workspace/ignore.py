@@ -25,6 +25,7 @@ CACHES = globs(
     """
     __pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .benchmarks/ htmlcov/ .DS_Store
     .coverage .coverage.* coverage.xml coverage.json coverage.lcov lcov.info junit.xml
+    .nyc_output/ coverage.out *.tsbuildinfo
     """.split()  # noqa: SIM905
 )
 # Installed things, and what the daemon and the clients write for themselves.
@@ -37,7 +38,10 @@ _FOREIGN = globs(
 # The daemon writes these, so they are outside the tree even when they are committed.
 OWN = (".raebyes/antibodies.json", ".raebyes/decisions.json", ".raebyes/graph.lock", ".raebyes/runs.lock")
 # These steer a test run from wherever they lie, so no rule for the file itself hides them.
-_STEERING = frozenset({"conftest.py", "sitecustomize.py", "pytest.ini", ".pytest.ini", "pytest.toml"})
+_STEERING = re.compile(
+    r"conftest\.py|sitecustomize\.py|\.?pytest\.(?:ini|toml)|.*_test\.go"
+    r"|(?:(?:jest|vitest)\.config|\.mocharc)\.(?:[cm]?[jt]s|jsonc?|ya?ml)"
+)
 
 
 def may_be_in_tree(path: str) -> bool:
@@ -78,7 +82,7 @@ class Ignores:
         return self._answers[path]
 
     def _matches(self, path: str) -> bool:
-        if path[len(parent(path)) :] in _STEERING:
+        if _STEERING.fullmatch(path, len(parent(path))):
             return False
         if path in OWN or CACHES.match_file(path) or _FOREIGN.match_file(path):
             return True

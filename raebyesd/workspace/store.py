@@ -8,7 +8,7 @@ import shutil
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import platformdirs
@@ -89,11 +89,12 @@ class Store:
             row = self._db.execute("SELECT content FROM blobs WHERE digest = ?", (digest,)).fetchone()
         return zlib.decompress(row[0]) if row else (self._large / digest).read_bytes()
 
-    def export(self, digest: str, target: Path) -> None:
+    def export(self, digest: str, target: Path, load: Callable[[str], bytes]) -> None:
+        """`load` is that of the file's tree, which may hold contents that were never stored."""
         if (self._large / digest).exists():
             shutil.copyfile(self._large / digest, target)
         else:
-            target.write_bytes(self.load(digest))
+            target.write_bytes(load(digest))
 
     def add_tree(self, tree: Tree) -> str:
         """Keep the listing of a tree whose files are already here."""
