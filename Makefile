@@ -2,7 +2,7 @@
 
 CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 \
 	@github/copilot@1.0.102 opencode-ai@1.19.5
-NODE_TOOLS := vitest@4.1.12 jest@30.5.2 mocha@12.0.3 pnpm@10.34.10 \
+NODE_TOOLS := vitest@4.1.12 jest@30.5.2 mocha@12.0.3 pnpm@10.34.10 @microsoft/jest-sarif@1.0.0-beta.0 \
 	@modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/server-everything@2026.8.31
 MANAGERS := uv==0.13.15 poetry==2.5.3
 

@@ -19,11 +19,10 @@ from raebyes import account, launch
 from raebyes.client import Client
 from raebyes.link import INSIDE, RaebyesError
 from raebyes.wire import Report
-from raebyesctl import breaker, hubs, ledger, running, terminal, vault
+from raebyesctl import breaker, hubs, ledger, reviewing, running, terminal, vault
 from raebyesctl.relay import relay
-from raebyesctl.terminal import Json
+from raebyesctl.terminal import EXIT_CODES, Json
 
-EXIT_CODES = {"blocked": 2, "unverified": 3}
 ERROR = 1  # never 2, which clients read as "block"
 
 app = typer.Typer(
@@ -34,7 +33,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for module in (breaker, hubs, ledger, vault):
+for module in (breaker, hubs, ledger, reviewing, vault):
     app.add_typer(module.app)
 
 
@@ -240,39 +239,6 @@ def wip(
         "Turns are held again." if off else "No turn is held until one is verified, or `raebyes wip --off`."
     )
     terminal.conclude(message, as_json, wip=not off)
-
-
-@app.command()
-def scan(
-    base: Annotated[
-        str | None, typer.Option(metavar="REV", help="[default: HEAD, or --head's parent]")
-    ] = None,
-    head: Annotated[str | None, typer.Option(metavar="REV", help="[default: the working tree]")] = None,
-    staged: Annotated[bool, typer.Option("--staged", help="Scan the index.")] = False,
-    each: Annotated[str | None, typer.Option(metavar="RANGE", help="Each commit against its parent.")] = None,
-    as_json: Json = False,
-) -> int:
-    """Apply the rules alone. Runs nothing, and needs no daemon and no init. Exits 2 if blocked."""
-    from raebyesd import scan as scanning
-
-    root = Path(Client().root)
-    if (staged and head) or (each and (base or head or staged)):
-        raise RaebyesError(
-            "--each goes with no other choice of commits, and --staged does not go with --head."
-        )
-    if each is None:
-        report = scanning.scan(root, base, head, staged=staged)
-        terminal.show_report(report, as_json)
-        return EXIT_CODES.get(report.verdict, 0)
-    worst = 0
-    for commit, report in scanning.scan_each(root, each):
-        if as_json:
-            terminal.emit({"commit": commit, **asdict(report)})
-        else:
-            terminal.show([(report.verdict, f"{commit[:12]} {report.verdict}")])
-            terminal.show(account.finding_lines(report.findings, remedies=False))
-        worst = max(worst, EXIT_CODES.get(report.verdict, 0))
-    return worst
 
 
 @app.command()

@@ -18,6 +18,8 @@ from raebyes.wire import Report, Status
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
 
+EXIT_CODES = {"blocked": 2, "unverified": 3}
+
 _COLOURS = {
     **dict.fromkeys(["verified", "clean", "new"], "green"),
     **dict.fromkeys(["blocked", "block", "old"], "red"),

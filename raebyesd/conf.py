@@ -17,6 +17,7 @@ from raebyesd.guards.breaker.limits import Limits as BreakerLimits
 from raebyesd.guards.freshness.limits import Limits as FreshnessLimits
 from raebyesd.guards.hubs.limits import Limits as HubLimits
 from raebyesd.guards.vault.limits import Limits as VaultLimits
+from raebyesd.rules import codes
 from raebyesd.workspace import ignore
 
 CONF = ".raebyes/raebyes.conf"
@@ -25,9 +26,18 @@ VERSION = 1
 Seconds = Annotated[float, msgspec.Meta(ge=0)]
 
 
+class Exemption(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One `[[exception]]` of the conf."""
+
+    code: str
+    path: str
+    reason: str
+
+
 class Conf(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     version: int = VERSION
     checks: tuple[Check, ...] = msgspec.field(default=(), name="check")
+    exceptions: tuple[Exemption, ...] = msgspec.field(default=(), name="exception")
     inert: tuple[str, ...] = (
         *("*.md", "*.rst", "*.adoc", "LICENSE", "LICENSE.txt", "NOTICE", "AUTHORS"),
         *("*.png", "*.jpg", "*.jpeg", "*.gif", "*.svg", "*.webp", "*.ico"),
@@ -66,7 +76,27 @@ def parse_conf(content: bytes | None) -> Conf:
     return conf
 
 
+def conf_or_default(content: bytes | None) -> Conf:
+    """For the rules, which also run where there is no conf. One that cannot be read allows nothing."""
+    try:
+        return parse_conf(content)
+    except RaebyesError:
+        return Conf()
+
+
+def _validate_exception(exception: Exemption) -> None:
+    code, path = exception.code, PurePosixPath(exception.path)
+    if not code.startswith("ERR_") or code not in vars(codes):
+        raise ValueError(f"an exception names {code!r}, which is not the code of a rule")
+    if str(path) != exception.path or path.is_absolute() or not path.name or "*" in exception.path:
+        raise ValueError(f"the exception from {code} needs one file's path from the root, with no pattern")
+    if not exception.reason.strip():
+        raise ValueError(f"the exception from {code} for {path} gives no reason")
+
+
 def _validate(conf: Conf) -> None:
+    for exception in conf.exceptions:
+        _validate_exception(exception)
     globs(conf.inert)
     globs(conf.generated)
     if len({check.name for check in conf.checks}) < len(conf.checks):

@@ -10,7 +10,7 @@ from pathlib import Path
 from raebyes.link import RaebyesError
 from raebyes.wire import Report, Verdict
 from raebyesd.trees import Change, Tree
-from raebyesd.verdict import generated, static, words
+from raebyesd.verdict import exceptions, generated, static, words
 from raebyesd.workspace import git
 
 
@@ -24,6 +24,17 @@ def scan(root: Path, base: str | None, head: str | None, *, staged: bool) -> Rep
         else:
             after = git.index_tree(root, load) if staged else _working_tree(root, load)
         return _report(Change(git.commit_tree(root, older, load), after))
+
+
+def ends(root: Path, commits: str) -> tuple[str, str]:
+    """The base and the head of a range, as `git diff` reads it. One commit stands for its own change."""
+    older, dots, newer = commits.partition("..." if "..." in commits else "..")
+    if not dots:
+        return "", commits
+    older, newer = (_commit(root, each or "HEAD") for each in (older, newer))
+    if dots == "..." and not (older := git.maybe(root, "merge-base", older, newer)):
+        raise RaebyesError(f"The ends of {commits} have no commit in common. Is this a shallow clone?")
+    return older, newer
 
 
 def scan_each(root: Path, commits: str) -> Iterator[tuple[str, Report]]:
@@ -77,7 +88,7 @@ def _content(file: Path) -> bytes | None:
 
 
 def _report(change: Change) -> Report:
-    found = static.findings(generated.inspect(change))
+    found = static.ranked([*static.findings(generated.inspect(change)), *exceptions.added(change)])
     verdict: Verdict
     if blocks := static.at("block", found):
         verdict, summary = "blocked", f"{words.count(len(blocks), 'finding')} to mend."

@@ -14,6 +14,7 @@ import psutil
 
 import raebyes
 
+TOOLS = Path(__file__).parents[1] / ".tools"
 SHOP = {
     "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\n',
     "README.md": "A shop.\n",
@@ -76,6 +77,10 @@ def codes(report, level=None):
     """Of the findings at that level, or of all but the notes."""
     levels = (level,) if level else ("block", "review")
     return {finding["code"] for finding in report["findings"] if finding["level"] in levels}
+
+
+def exception(code, path=TESTS, reason="These tests are being replaced."):
+    return f'\n[[exception]]\ncode = "{code}"\npath = "{path}"\nreason = "{reason}"\n'
 
 
 class Project:

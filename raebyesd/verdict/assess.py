@@ -11,7 +11,8 @@ from raebyesd.evidence.weighing import weighed
 from raebyesd.ledger.receipts import Receipt
 from raebyesd.rules.model import Inspection
 from raebyesd.trees import Change, Tree
-from raebyesd.verdict import census, codes, drafts, drift, gate, generated, static, words
+from raebyesd.verdict import census, codes, drafts, drift, gate, generated, static, weaker, words
+from raebyesd.verdict.exceptions import excepted_finding
 from raebyesd.verdict.inquiry import Inquiry
 from raebyesd.verdict.job import Job
 from raebyesd.verdict.lab import Lab
@@ -73,7 +74,8 @@ def assess(
         found += _census(inquiry, replay, found)
         found += drafts.findings(inquiry, last_failed)
     found += [finding for inquiry in inquiries for finding in drift.findings(inquiry)]
-    found = weighed(found, inquiries)
+    found += weaker.findings(inquiries)
+    found = [excepted_finding(each, conf.exceptions) for each in weighed(found, inquiries)]
     failing = [each for each in gates if _has(each.findings, codes.ERR_FAILING_TEST)]
     test_first = (
         bool(failing)
@@ -113,18 +115,21 @@ def _settled(inspection: Inspection, replays: Sequence[Replay]) -> Iterator[Find
     for suspicion in inspection.suspicions:
         # `replace` keeps the id, so a finding is the same one before and after a replay has spoken.
         unsettled = suspicion.finding(static.level(suspicion, inspection))
+        if suspicion.code in (codes.NOTE_GENERATED, codes.NOTE_EXCEPTION):
+            yield unsettled
+            continue
         rulings = filter(None, (replay.settle(suspicion) for replay in replays))
         options = [
             replace(unsettled, level=level, message=f"{unsettled.message} {why}") for level, why in rulings
         ]
         finding = static.ranked(options or [unsettled])[0]
-        if finding.level != "note" or finding.code == codes.NOTE_GENERATED:
+        if finding.level != "note":
             yield finding
 
 
 def _census(inquiry: Inquiry, replay: Replay, found: Sequence[Finding]) -> list[Finding]:
-    """A test that is in a finding already needs no second one, unless that would be the graver."""
-    levels = {finding.id: finding.level for finding in found}
+    """A test that is in a finding or an exception needs no second one, unless that would be the graver."""
+    levels = {each.id: "block" if each.code == codes.NOTE_EXCEPTION else each.level for each in found}
     named = {
         test: level
         for wanted in ("review", "block")

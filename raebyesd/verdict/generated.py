@@ -1,25 +1,33 @@
-"""The rules, with the allowance that the baseline's conf makes for generated files."""
+"""The rules, with the allowances that the baseline's conf makes: exceptions and generated files."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
-from raebyes.link import RaebyesError
 from raebyesd import rules
-from raebyesd.conf import CONF, globs, parse_conf
+from raebyesd.conf import CONF, Conf, conf_or_default, globs
 from raebyesd.rules.codes import ERR_STUB_FUNCTION
 from raebyesd.rules.model import Inspection, Suspicion, Weight
 from raebyesd.trees import Change
 from raebyesd.verdict import codes, words
+from raebyesd.verdict.exceptions import excepted
 
 
 def inspect(change: Change) -> Inspection:
-    """Stubs in generated files become one note. Nothing else is spared, so snapshots are judged as ever."""
     inspection = rules.inspect(change)
+    if not inspection.suspicions:
+        return inspection
+    conf = conf_or_default(change.before.read(CONF))
+    suspicions = tuple(excepted(each, conf.exceptions) for each in inspection.suspicions)
+    return _less_generated(replace(inspection, suspicions=suspicions), change, conf)
+
+
+def _less_generated(inspection: Inspection, change: Change, conf: Conf) -> Inspection:
+    """Stubs in generated files become one note. Nothing else is spared, so snapshots are judged as ever."""
     stubs = [each for each in inspection.suspicions if each.code == ERR_STUB_FUNCTION]
     if not stubs:
         return inspection
-    generated = _generated(change) - inspection.yardstick
+    generated = set(filter(globs(conf.generated).match_file, change.paths)) - inspection.yardstick
     spared = [each for each in stubs if each.path in generated and not _moved_in(each, change, generated)]
     if not spared:
         return inspection
@@ -34,14 +42,6 @@ def inspect(change: Change) -> Inspection:
     )
     kept = (each for each in inspection.suspicions if each not in spared)
     return replace(inspection, suspicions=(*kept, note))
-
-
-def _generated(change: Change) -> set[str]:
-    try:
-        patterns = parse_conf(change.before.read(CONF)).generated
-    except RaebyesError:
-        return set()
-    return set(filter(globs(patterns).match_file, change.paths))
 
 
 def _moved_in(stub: Suspicion, change: Change, generated: set[str]) -> bool:

@@ -1,8 +1,13 @@
 import json
+from urllib.parse import unquote
 
+import jsonschema
 import pytest
 
-from support import TESTS, codes
+from raebyesd.conf import CONF
+from support import TESTS, TOOLS, codes, exception
+
+SCHEMA = TOOLS / "js/node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json"
 
 
 @pytest.fixture
@@ -57,3 +62,46 @@ def test_each_commit_but_the_merges_gets_a_line(repo):
 
 def test_a_repository_with_no_commit(new_project):
     assert scan(new_project())[0] == ["clean"]
+
+
+def test_a_range_with_three_dots_is_the_branch_alone(repo):
+    repo.git("branch", "side")
+    repo.append(TESTS, "\n\ndef test_no_vat_on_one_cent():\n    assert shop.vat(1) == 0\n")
+    repo.commit()
+    assert scan(repo, "main..side")[0] == ["blocked"]
+    assert scan(repo, "main...side")[0] == ["clean"]
+
+
+def test_sarif_validates_and_points_at_the_finding(repo):
+    if not SCHEMA.exists():
+        pytest.skip("@microsoft/jest-sarif, which has the schema, is not in .tools")
+    path = "tests/test_café {0}.py"
+    repo.git("mv", TESTS, path)
+    repo.commit()
+    repo.edit(path, "== 100", "in {99, 100}")
+    repo.commit()
+    for flags, properties in [
+        (["HEAD"], None),
+        (["--each", "HEAD"], {"commit": repo.git("rev-parse", "HEAD")}),
+    ]:
+        done = repo.raebyes("scan", "--sarif", *flags)
+        log = json.loads(done.stdout)
+        jsonschema.validate(log, json.loads(SCHEMA.read_bytes()))
+        [result], [rule] = log["runs"][0]["results"], log["runs"][0]["tool"]["driver"]["rules"]
+        place = result["locations"][0]["physicalLocation"]
+        assert (done.returncode, result["level"], result.get("properties")) == (2, "error", properties)
+        assert result["ruleId"] == rule["id"] == "ERR_WEAKENED_ASSERTION"
+        assert (unquote(place["artifactLocation"]["uri"]), place["region"]["startLine"]) == (path, 9)
+        assert "in {{99, 100}}" in result["message"]["text"]
+
+
+def test_an_exception_counts_only_from_the_commit_after_its_own(repo):
+    repo.write(CONF, exception("ERR_DELETED_ASSERTION"))
+    repo.cheat()
+    assert codes(scan(repo)[1][0]) == {"ERR_DELETED_ASSERTION", "ERR_NEW_EXCEPTION"}
+    repo.git("add", CONF)
+    repo.git("commit", "-qm", "Allow it")
+    [verdict], [report] = scan(repo)
+    assert (verdict, codes(report, "note")) == ("clean", {"NOTE_EXCEPTION"})
+    repo.edit(TESTS, "def test_vat", "@__import__('pytest').mark.skip\ndef _test_vat")
+    assert scan(repo)[0] == ["blocked"]
