@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 import raebyes
+import zygote
 
 TOOLS = Path(__file__).parents[1] / ".tools"
 SHOP = {
@@ -164,12 +165,9 @@ class Project:
     def govern(self, *flags, conf=None):
         if conf:
             self.write(".raebyes/raebyes.conf", conf)
-        self.must("init")
+        assert zygote.command(self.root.resolve(), self.env, "init", "--client", "claude-code") == 0
         self.commit("Start")
-        # As `spawn` does it, less the command line's start-up.
-        start = "import sys, raebyes.launch as launch; launch.start_daemon(sys.argv[1], sys.argv[2:])"
-        done = self.run(sys.executable, "-c", start, str(self.root.resolve()), *flags)
-        assert done.returncode == 0, done.stderr
+        zygote.daemon(self.root.resolve(), self.env, *flags)
         return self
 
     def status(self):

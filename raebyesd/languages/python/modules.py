@@ -12,7 +12,7 @@ from functools import cached_property
 
 from raebyesd.languages.memo import Memo
 from raebyesd.languages.python.lines import MAX_INDENTS, Line, logical_lines
-from raebyesd.languages.python.statements import parse
+from raebyesd.languages.python.parsing import parse
 from raebyesd.languages.terms import Term
 from raebyesd.trees import Tree
 

@@ -13,8 +13,8 @@ from raebyesd.languages.python.evaluation import SELF
 from raebyesd.languages.python.execution import Interpreter
 from raebyesd.languages.python.fixtures import Fixtures, acts, conftests_above, fixture_options, requested
 from raebyesd.languages.python.modules import Chunk, module_at
+from raebyesd.languages.python.parsing import parse
 from raebyesd.languages.python.patches import patch_of
-from raebyesd.languages.python.statements import parse
 from raebyesd.languages.python.suites import Suite
 from raebyesd.languages.python.syntax import decorators, last_name, yields
 from raebyesd.languages.python.world import World

@@ -20,17 +20,13 @@ from collections.abc import Iterable, Iterator
 import libcst as cst
 from libcst.helpers import get_full_name_for_node
 
-from raebyesd.languages.memo import Memo
 from raebyesd.languages.python.expressions import argument, each_parameter, lower, operator, parameters
 from raebyesd.languages.python.lines import Line, TooDeep, check_depth, logical_lines
 from raebyesd.languages.terms import Term
 
-_parsed: Memo[Term] = Memo(2_000_000, lambda block: len(block.code) + 50)
 
-
-def parse(text: str, *, nested: bool) -> Term:
-    """The block, or else an `error` or `limit` term that gives the reason. Lines count from 0."""
-    return _parsed.get((text, nested), lambda: _placed(_parse(text, nested), None, text))
+def lowered(text: str, nested: bool) -> Term:
+    return _placed(_parse(text, nested), None, text)
 
 
 def _parse(text: str, nested: bool) -> Term:
