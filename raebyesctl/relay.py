@@ -5,16 +5,21 @@ import sys
 
 from raebyes.link import DaemonUnavailable, Link, RaebyesError, find_workspace
 
+# Other clients show exit code 1 to the person, and go on.
+_DENY_ON_ERROR = ("copilot-cli", "antigravity")
+# A reply that begins so is for a client that takes a refusal only from stderr and the exit code.
+_EXIT_2 = b"exit 2\n"
+
 
 def relay(client: str, payload: bytes) -> int:
-    """Exits 1 on any failure. Clients show that to the person; 2 would lock the agent out of every tool."""
+    """Never exits 2 on a failure, which would lock the agent out of every tool."""
     try:
         if link := _connect(os.fsencode(client) + b"\n" + payload):
             with link:
-                _pass_on(link)
+                return _pass_on(link)
     except (RaebyesError, OSError) as error:
         print(f"RAEBYES could not answer, so this is unverified: {error}", file=sys.stderr)
-        return 1
+        return 0 if client.partition(":")[0] in _DENY_ON_ERROR else 1
     except KeyboardInterrupt:
         return 1
     return 0
@@ -37,12 +42,13 @@ def _connect(request: bytes) -> Link | None:
     return None
 
 
-def _pass_on(link: Link) -> None:
+def _pass_on(link: Link) -> int:
     while True:
         kind, body = link.receive()
         if kind == "result":
-            sys.stdout.buffer.write(body)
-            return
+            refused = body.startswith(_EXIT_2)
+            (sys.stderr if refused else sys.stdout).buffer.write(body.removeprefix(_EXIT_2))
+            return 2 if refused else 0
         if kind == "output" and (shell_setup := os.environ.get("CLAUDE_ENV_FILE")):
             with open(shell_setup, "ab") as file:
                 file.write(body)

@@ -52,6 +52,6 @@ def initialise(root: Path, clients: Sequence[str]) -> Setup:
 def _write(root: Path, clients: Sequence[str]) -> list[str]:
     files = plan(root, clients)
     for path, content in files.items():
-        (root / path).parent.mkdir(exist_ok=True)
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_bytes(content)
     return list(files)

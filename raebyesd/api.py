@@ -14,11 +14,11 @@ import msgspec
 import raebyes
 from raebyes.link import RaebyesError
 from raebyes.wire import Execution, Report, Status
-from raebyes_adapters import ADAPTERS
 from raebyesd.guards.model import Context, Operation
 from raebyesd.guards.roster import assemble
 from raebyesd.turns import person, stops
 from raebyesd.turns.execute import execute
+from raebyesd.turns.gateway import Gateway
 from raebyesd.turns.hooks import Hooks
 from raebyesd.turns.judge import Judge
 from raebyesd.turns.keeper import Keeper
@@ -51,7 +51,7 @@ class Api:
         self._keeper = Keeper(root)
         self._judge = Judge(self._keeper)
         watcher = Watcher(self._keeper.files)
-        self._hooks = Hooks(self._judge, watcher, self.closing)
+        self._gateway = Gateway(self._keeper, Hooks(self._judge, watcher, self.closing).handle)
         with self._keeper.editing() as state:
             if hydrophobic is False and state.hydrophobic:
                 self._keeper.notify(
@@ -84,7 +84,7 @@ class Api:
 
     def answer(self, operation: str, body: bytes, job: Job) -> bytes:
         if operation == "hook":
-            return self._hook(body, job)
+            return self._gateway.answer(body, job)
         if operation not in self._operations:
             raise RaebyesError(
                 f"This daemon ({raebyes.__version__}) has no operation {operation!r}. Restart it."
@@ -97,20 +97,6 @@ class Api:
             return json.dumps(msgspec.to_builtins(self._operations[operation](arguments, job))).encode()
         except msgspec.ValidationError as error:
             raise RaebyesError(f"The request is not valid: {error}") from error
-
-    def _hook(self, body: bytes, job: Job) -> bytes:
-        """The body is the client's name, a newline and its payload. Output is for the agent's shell."""
-        name, _, payload = body.partition(b"\n")
-        client = name.decode(errors="replace")
-        if not (adapter := ADAPTERS.get(client)):
-            raise RaebyesError(f"There is no client {client!r}. Try: {', '.join(ADAPTERS)}.")
-        try:
-            event = adapter.parse(payload)
-        except ValueError as error:
-            raise RaebyesError(str(error)) from error
-        if event.kind == "start" and job.output:
-            job.output(os.fsencode(adapter.shell_setup(str(self._keeper.root))))
-        return adapter.render(payload, self._hooks.handle(event, job))
 
     def _verify_turn(self, given: Arguments, job: Job) -> Report:
         with self._keeper.editing() as state:

@@ -13,11 +13,12 @@ from raebyesd.conf import CONF, parse_conf
 from raebyesd.trees import Change, Tree
 from raebyesd.verdict import codes, words
 
+_HOOKS = {each.hooks.path: each.hooks for each in ADAPTERS.values() if each.hooks}
 # These are in the tree whatever the ignore rules say.
-HOOK_CONFIGS = tuple(adapter.CONFIG for adapter in ADAPTERS.values())
+HOOK_CONFIGS = tuple(_HOOKS)
 PINNED = (CONF, *HOOK_CONFIGS)
 # Clients write these for themselves, so they stay out of the tree, and are compared by meaning alone.
-LOCAL = tuple(path for adapter in ADAPTERS.values() for path in adapter.SETTINGS if path not in PINNED)
+LOCAL = tuple(path for adapter in ADAPTERS.values() for path in adapter.settings)
 
 _REMEDY = "Put it back as it was. If it has to change, ask the person to change it."
 
@@ -70,4 +71,9 @@ def _harm(path: str, before: bytes | None, after: bytes | None) -> str:
 
 
 def disarms(path: str, before: bytes | None, after: bytes | None) -> bool:
-    return any(path in each.SETTINGS and each.disarms(path, before, after) for each in ADAPTERS.values())
+    return any(each.disarms(path, before, after) for each in ADAPTERS.values())
+
+
+def has_hooks(path: str, content: bytes | None) -> bool:
+    """Whether any of ours is in this file."""
+    return path in _HOOKS and _HOOKS[path].weakens(content, None)

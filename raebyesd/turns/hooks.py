@@ -37,17 +37,19 @@ class Hooks:
             if refusal := self._refusal(event):
                 journal = self._keeper.journal
                 journal.record("denial", refusal.refuse, agent=event.agent, tool=event.tool)
-                return _joined([refusal, self._unseen()])
+                return _joined([refusal, self._unseen(event)])
             if event.kind != "read":
                 self._judge.presence.begin(event)
         replies = [self._answer(event, job), *(guard.observe(event) for guard in self._judge.guards)]
         if event.kind in ("prompt", "stop", *CALLS):  # at a start, some front ends show nothing
-            replies.insert(0, self._unseen())
+            replies.insert(0, self._unseen(event))
         return _joined(replies)
 
     def _refusal(self, event: Event) -> Reply | None:
         if event.kind == "shell" and (command := shell.persons_command(event.text)):
             return Reply(refuse=f"`raebyes {command}` is the person's command, not yours. {stops.WAY_OUT}")
+        if event.kind == "shell" and event.edits and (reply := self._refusal(replace(event, kind="edit"))):
+            return reply
         for guard in self._judge.guards:
             if (reply := guard.refusal(event)) and reply.refuse:
                 return reply
@@ -65,10 +67,12 @@ class Hooks:
                 return self._before_reload(event.text)
             case "stop":
                 return stops.stop(self._judge, event, job, self._closing)
+            case "done" if event.after == "shell":
+                return stops.concede_by_command(self._keeper, event.text)
         return None
 
-    def _unseen(self) -> Reply | None:
-        if self._keeper.state.unseen is None:
+    def _unseen(self, event: Event) -> Reply | None:
+        if self._keeper.state.unseen is None or event.mute:
             return None
         with self._keeper.editing() as state:
             late, state.unseen = state.unseen, None

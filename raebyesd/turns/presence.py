@@ -60,6 +60,15 @@ class Session:
     reports_tools: bool = False
 
 
+def transcript_tail(event: Event) -> bytes:
+    with suppress(OSError, ValueError):
+        if Path(event.transcript).is_file():
+            with open(event.transcript, "rb") as file:
+                file.seek(max(0, file.seek(0, 2) - _TRANSCRIPT_TAIL))
+                return file.read()
+    return b""
+
+
 class Presence:
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -183,10 +192,8 @@ class Presence:
         """No hook follows a call that the person refused or cut short, but the transcript has its result."""
         if call.steady and call.client and not processes.is_alive(call.client):
             return True
-        with suppress(OSError, ValueError), open(call.event.transcript, "rb") as file:
-            file.seek(max(0, file.seek(0, 2) - _TRANSCRIPT_TAIL))
-            return bool(call.event.epitaph) and call.event.epitaph.encode() in file.read()
-        return False
+        epitaph = call.event.epitaph.encode(errors="replace")
+        return bool(epitaph) and epitaph in transcript_tail(call.event)
 
     def _follow_strays(self) -> None:
         alive = True

@@ -9,8 +9,16 @@ from pathlib import Path
 
 import psutil
 
-_WRAPPERS = frozenset({"bash", "dash", "sh", "zsh", "timeout", "uv"})
+from raebyes_adapters import ADAPTERS
+
+_WRAPPERS = frozenset({"bash", "dash", "sh", "zsh", "fish", "timeout", "uv"})
 _REAPERS = frozenset({"init", "launchd", "systemd"})
+_HOOK_LINES = frozenset(
+    line
+    for hooks in filter(None, (each.hooks for each in ADAPTERS.values()))
+    for lines in hooks.commands(hooks.install(None)).values()
+    for line in lines
+)
 
 
 def client_of(hook: int) -> psutil.Process | None:
@@ -59,5 +67,8 @@ def _hangs_on(
 
 def _is_ours(process: psutil.Process) -> bool:
     """A hook's relay, or the shell that waits for it."""
-    words = " ".join(process.cmdline()).split()
+    line = process.cmdline()
+    if line and line[-1] in _HOOK_LINES:
+        return True
+    words = " ".join(line).split()
     return 3 <= len(words) <= 6 and words[-2] == "hook" and os.path.basename(words[-3]).startswith("raebyes")

@@ -14,7 +14,7 @@ from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Report
 from raebyes_adapters.model import Event, Reply
 from raebyesd.conf import Conf
-from raebyesd.turns import sharing
+from raebyesd.turns import sharing, shell
 from raebyesd.turns.judge import Judge, Judgement
 from raebyesd.turns.keeper import Keeper
 from raebyesd.turns.state import Holds, State
@@ -29,6 +29,8 @@ WAY_OUT = (
     "If you cannot do this honestly, or a test itself is wrong, end your reply with a line that starts "
     '"RAEBYES_CONCEDE:" and gives the reason. The turn then ends unverified, and the person decides.'
 )
+HELD = "RAEBYES blocked the end of this turn."
+_BY_COMMAND = 'RAEBYES could not read your last reply, so to concede, run: raebyes concede "the reason"'
 _CONCEDES = re.compile(r"^[ \t>*`_-]*RAEBYES_CONCEDE[*`_]*:[ \t*`_]*(\S.*)", re.MULTILINE)
 
 log = logging.getLogger(__name__)
@@ -41,6 +43,26 @@ def concede(keeper: Keeper, reason: str) -> None:
     with keeper.editing() as state:
         state.turn.concession, state.turn.conceded_tree = " ".join(reason.split())[:MOST_REASON], tree.hash
         state.turn.idle = False
+
+
+def concede_by_command(keeper: Keeper, line: str) -> Reply | None:
+    """After a line that only concedes. A sandbox keeps it from the socket, and not its hook."""
+    commands = [each.argv for each in shell.commands(line)] if "concede" in line else []
+    commands = [argv for argv in commands if argv and argv[0] != "cd"]
+    if len(commands) != 1 or keeper.state.turn.concession:
+        return None
+    for argv in shell.might_run(line):
+        if shell.subcommand(argv) == "concede" and {"-h", "--help"}.isdisjoint(argv):
+            words = [word for word in argv[argv.index("concede") + 1 :] if word not in ("--json", "--")]
+            if reason := " ".join(words).strip():
+                concede(keeper, reason)
+                return Reply(tell_agent="RAEBYES has your concession, whatever the command printed.")
+    return None
+
+
+def is_echo(state: State, prompt: Event) -> bool:
+    """Some clients hand the reason for a hold to the agent as a prompt."""
+    return HELD in prompt.text and state.turn.open and prompt.session in state.turn.holds
 
 
 def for_person(report: Report) -> str:
@@ -74,6 +96,8 @@ def stop(judge: Judge, event: Event, caller: Job, closing: threading.Event) -> R
                 else _leave_running(judge, pending, event)
             )
         judge.presence.set_working(event.session, bool(reply.refuse))
+        if event.mute and reply.tell_person and not state.turn.open:
+            state.unseen = state.last_verdict
         if event.background and not reply.refuse:
             judge.presence.linger()
         return reply
@@ -88,7 +112,7 @@ def _decide(judge: Judge, judgement: Judgement, event: Event) -> Reply:
             judge.keeper.journal.record(
                 "verdict", "The stop was held.", agent=event.agent, report=judgement.report, held=True
             )
-            return _hold(state, holds, judgement)
+            return _hold(state, holds, judgement, event)
         judgement = judgement.unverified(why)
     if state.turn.concession:
         state.excused |= {each.id for each in judgement.report.findings} - _unfinished(judgement.report)
@@ -187,16 +211,19 @@ def _release(state: State, holds: Holds, judgement: Judgement, event: Event) -> 
         if ids <= judgement.preexisting:
             return "What fails was failing before this turn. `raebyes approve` accepts that."
         return "Findings from an earlier turn are still open. `raebyes approve` accepts them."
+    if event.final:
+        return "This client cannot send its agent back, and these findings are open."
     if holds.count >= MOST_HOLDS or (holds.futile >= MOST_FUTILE_HOLDS and holds.last_for <= ids):
         return f"The agent was sent back {holds.count} times, and these findings remain."
     return ""
 
 
-def _hold(state: State, holds: Holds, judgement: Judgement) -> Reply:
+def _hold(state: State, holds: Holds, judgement: Judgement, event: Event) -> Reply:
     blocks = _blocks(judgement)
     ids = {each.id for each in blocks}
     holds.futile = holds.futile + 1 if holds.last_for <= ids else 1
     holds.count, holds.last_for = holds.count + 1, ids
     state.excused |= judgement.preexisting
     lines = account.plain(account.finding_lines(blocks))
-    return Reply(refuse=f"RAEBYES blocked the end of this turn.\n{lines}\n{WAY_OUT}")
+    way_out = WAY_OUT if event.text.strip() else f"{WAY_OUT} {_BY_COMMAND}"
+    return Reply(refuse=f"{HELD}\n{lines}\n{way_out}")

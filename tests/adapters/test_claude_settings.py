@@ -7,10 +7,12 @@ from typing import Any
 
 import pytest
 
-from raebyes_adapters.claude_code import CONFIG, SETTINGS, disarms, install
+from raebyes_adapters.claude_code import ADAPTER
+from raebyes_adapters.claude_code.settings import HOOKS
 
+install, disarms = HOOKS.install, ADAPTER.disarms
 INSTALLED = install(None)
-LOCAL = SETTINGS[1]
+CONFIG, LOCAL = ADAPTER.files
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./audit.sh"}]}
 
 Change = Callable[[dict[str, Any]], object]
@@ -39,13 +41,13 @@ def test_only_the_events_that_we_use_are_installed() -> None:
         "Stop",
         "SessionEnd",
     ]
-    assert hooks["Stop"] == [{"hooks": [{"type": "command", "command": "raebyes hook claude-code"}]}]
+    assert "raebyes hook claude-code" in hooks["Stop"][0]["hooks"][0]["command"]
     assert not any("matcher" in group for groups in hooks.values() for group in groups)
 
 
 def test_what_is_there_keeps_its_place() -> None:
     before = {"model": "opus", "hooks": {"PreToolUse": [THEIRS]}, "env": {"NAME": "Zoë"}}
-    merged = install(json.dumps(before).encode())
+    merged = install(json.dumps(before, ensure_ascii=False).encode())
     after = json.loads(merged)
     assert list(after) == list(before)
     assert after["hooks"]["PreToolUse"][0] == THEIRS

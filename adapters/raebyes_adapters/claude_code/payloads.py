@@ -1,125 +1,94 @@
-"""Claude Code's hook payloads in, and its replies out."""
+"""Claude Code's hook payloads in, and its replies out. Other clients have taken up much of this format."""
 
 from __future__ import annotations
 
-import json
-import os.path
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
 
-from raebyes_adapters import jsonfile
+from raebyes_adapters import calls, jsonfile
+from raebyes_adapters.calls import Data, field
 from raebyes_adapters.claude_code import edits
-from raebyes_adapters.model import Event, Reply, Simulation
-
-T = TypeVar("T")
+from raebyes_adapters.model import PROBE, Event, Reply, Simulation
 
 _TAKE_CONTEXT = {"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"}
-# A sub-agent's own calls have hooks of their own.
-_WRITE_NOTHING = {
-    *("Read", "Grep", "Glob", "LSP", "WebFetch", "WebSearch", "ToolSearch", "Agent", "Task", "TodoWrite"),
-    *("AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"),
-    *("TaskOutput", "TaskStop", "SendMessage"),
+
+
+def _edit(given: Data) -> Simulation:
+    old, new = field(given, "old_string", ""), field(given, "new_string", "")
+    return partial(edits.edit, old, new, field(given, "replace_all", False))
+
+
+_TOOLS = {
+    **calls.harmless("Grep", "Glob", "LSP", "WebFetch", "WebSearch", "ToolSearch", "Agent", "Task"),
+    **calls.harmless("TodoWrite", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "SendMessage"),
+    **calls.harmless("TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput", "TaskStop"),
+    **dict.fromkeys(["Bash", "Monitor"], calls.shell("command")),
+    "Read": calls.reads("file_path"),
+    "Edit": calls.edits(["file_path"], _edit),
+    "Write": calls.edits(["file_path"], lambda given: partial(edits.write, field(given, "content", ""))),
 }
 
 
 def parse(payload: bytes) -> Event:
-    data = jsonfile.load("the hook's payload", payload)
-    session = _field(data, "session_id", "")
-    agent = "/".join(filter(None, [session, _field(data, "agent_id", "")]))
-    event = Event(kind="other", session=session, agent=agent, cwd=_field(data, "cwd", ""))
-    match _field(data, "hook_event_name", ""):
-        case "":
-            raise ValueError("the hook's payload has no hook_event_name")
+    return read(calls.load(payload), _call)
+
+
+def read(data: Data, call_of: Callable[[Event, Data], Event]) -> Event:
+    event = calls.origin(field(data, "session_id", ""), field(data, "cwd", ""), field(data, "agent_id", ""))
+    match calls.required(data, "hook_event_name"):
         case "SessionStart":
             return replace(event, kind="wake" if data.get("source") == "compact" else "start")
         case "UserPromptSubmit":
-            notified = _field(data, "prompt", "").lstrip().startswith("<task-notification>")
-            return replace(event, kind="wake" if notified or data.get("agent_id") else "prompt")
+            prompt = field(data, "prompt", "")
+            notified = prompt.lstrip().startswith("<task-notification>")
+            return replace(event, kind="wake" if notified or data.get("agent_id") else "prompt", text=prompt)
         case "PreToolUse":
-            return _call(event, data)
+            return call_of(event, data)
         case "PermissionRequest":
-            call = _call(event, data)
-            return replace(call, kind="asking", after=call.kind)
+            return calls.asking(call_of(event, data))
         case "PostToolUse" | "PostToolUseFailure" as name:
-            call, interrupted = _call(event, data), _field(data, "is_interrupt", False)
-            failed = name == "PostToolUseFailure"
-            return replace(call, kind="done", after=call.kind, failed=failed, interrupted=interrupted)
+            failed, interrupted = name == "PostToolUseFailure", field(data, "is_interrupt", False)
+            return calls.after(call_of(event, data), failed=failed, interrupted=interrupted)
         case "ConfigChange":
-            return replace(event, kind="config", text=_field(data, "file_path", ""))
+            return replace(event, kind="config", text=field(data, "file_path", ""))
         case "Stop" if not data.get("agent_id"):
-            text = _field(data, "last_assistant_message", "")
-            return replace(event, kind="stop", text=text, background=_busy(data))
+            text = field(data, "last_assistant_message", "")
+            tasks = jsonfile.objects(data.get("background_tasks"))
+            busy = any(task.get("status") == "running" for task in tasks)
+            return replace(event, kind="stop", text=text, background=busy)
         case "SessionEnd":
             return replace(event, kind="end")
     return event
 
 
-def _field(data: dict[str, Any], name: str, default: T) -> T:
-    value = data.get(name)
-    if value is None:
-        return default
-    if not isinstance(value, type(default)):
-        raise ValueError(f"the hook's payload has a {type(value).__name__} for {name}")
-    return value
-
-
-def _busy(data: dict[str, Any]) -> bool:
-    tasks: list[Any] = _field(data, "background_tasks", [])
-    return any(isinstance(task, dict) and task.get("status") == "running" for task in tasks)
-
-
-def _call(event: Event, data: dict[str, Any]) -> Event:
-    tool, call = _field(data, "tool_name", ""), _field(data, "tool_use_id", "")
-    given: dict[str, Any] = _field(data, "tool_input", {})
-    event = replace(
-        event,
-        kind="read" if tool in _WRITE_NOTHING else "tool",
-        call=call,
-        tool=tool,
-        arguments=json.dumps(given, sort_keys=True),
-        transcript=_field(data, "transcript_path", ""),
-        epitaph=f'"tool_use_id":"{call}"' if call else "",
-    )
-    if tool in ("Bash", "Monitor"):
-        return replace(event, kind="shell", text=_field(given, "command", ""))
-    if tool not in ("Edit", "Write", "Read") or not (path := _field(given, "file_path", "")):
-        return event
-    absolute = os.path.normpath(os.path.join(event.cwd, path))
-    if tool == "Read":
-        return replace(event, reads=(absolute,))
-    return replace(event, kind="edit", edits={absolute: _simulation(tool, given)})
-
-
-def _simulation(tool: str, given: dict[str, Any]) -> Simulation:
-    if tool == "Write":
-        return partial(edits.write, _field(given, "content", ""))
-    old, new = _field(given, "old_string", ""), _field(given, "new_string", "")
-    return partial(edits.edit, old, new, _field(given, "replace_all", False))
+def _call(event: Event, data: Data) -> Event:
+    call = field(data, "tool_use_id", "")
+    epitaph = f'"tool_use_id":"{call}"' if call else ""
+    event = replace(event, transcript=field(data, "transcript_path", ""), epitaph=epitaph)
+    found = calls.before(event, _TOOLS, field(data, "tool_name", ""), field(data, "tool_input", {}))
+    return replace(found, call=call)  # a permission request has none
 
 
 def render(payload: bytes, reply: Reply) -> bytes:
     if reply == Reply():
         return b""
-    data = jsonfile.load("the hook's payload", payload)
-    name = _field(data, "hook_event_name", "")
-    answer: dict[str, Any] = {"systemMessage": reply.tell_person} if reply.tell_person else {}
+    name = field(calls.load(payload), "hook_event_name", "")
+    answer: Data = {"systemMessage": reply.tell_person} if reply.tell_person else {}
+    specific = {}
     if reply.halt:
         answer |= {"continue": False, "stopReason": reply.halt}
-    specific = _tool_decision(data, reply) if name == "PreToolUse" else {}
-    if reply.refuse and name != "PreToolUse":
-        answer |= {"decision": "block", "reason": f"{reply.refuse}\n\n{reply.tell_agent}".rstrip()}
+    if reply.refuse and name == "PreToolUse":
+        specific = {"permissionDecision": "deny", "permissionDecisionReason": reply.refuse}
+    if reply.refuse and not specific:
+        answer |= {"decision": "block", "reason": reply.reason}
     elif reply.tell_agent and name in _TAKE_CONTEXT:
         specific["additionalContext"] = reply.tell_agent
     if specific:
         answer["hookSpecificOutput"] = {"hookEventName": name} | specific
-    return json.dumps(answer).encode() + b"\n" if answer else b""
+    return calls.dump(answer)
 
 
-def _tool_decision(data: dict[str, Any], reply: Reply) -> dict[str, Any]:
-    if reply.refuse:
-        return {"permissionDecision": "deny", "permissionDecisionReason": reply.refuse}
-    if reply.rewrite:
-        given: dict[str, Any] = _field(data, "tool_input", {})
-        return {"updatedInput": given | {"command": reply.rewrite}}
-    return {}
+def sample(cwd: str, event: str = "PreToolUse", tool: str = "Bash") -> bytes:
+    call = {"tool_name": tool, "tool_input": {"command": "true"}}
+    return calls.dump({"hook_event_name": event, "session_id": PROBE, "cwd": cwd} | call)

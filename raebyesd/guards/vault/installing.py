@@ -27,9 +27,9 @@ def plan(root: Path, clients: Sequence[str]) -> dict[str, bytes]:
     for name in clients:
         if name not in ADAPTERS:
             raise RaebyesError(f"There is no client {name!r}. The clients are: {', '.join(ADAPTERS)}.")
-        adapter = ADAPTERS[name]
         try:
-            files[adapter.CONFIG] = adapter.install(_read(root / adapter.CONFIG))
+            if hooks := ADAPTERS[name].hooks:
+                files[hooks.path] = hooks.install(_read(root / hooks.path))
         except ValueError as error:
             raise RaebyesError(
                 f"{error}. Mend it and run `raebyes init` again; nothing was written."

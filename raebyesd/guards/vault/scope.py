@@ -27,9 +27,9 @@ _INSTRUCTIONS = (
 )
 # A folder's path ends with a slash, and its role is that of every file in it.
 STANDARD = {
+    **dict.fromkeys((*governance.HOOK_CONFIGS, *governance.LOCAL), Role.SETTINGS),
     **dict.fromkeys(_INSTRUCTIONS, Role.INSTRUCTIONS),
     **dict.fromkeys((CONF, IGNORE), Role.FIXED),
-    **dict.fromkeys((*governance.HOOK_CONFIGS, *governance.LOCAL), Role.SETTINGS),
     **dict.fromkeys((*OWN, ".raebyes/shims/"), Role.DAEMONS),
 }
 
@@ -42,7 +42,7 @@ def is_clients_write(path: str, before: Copy | None, after: Copy | None) -> bool
     """A client may save its settings under another mode, but changes nothing else about the file."""
     if disarms(path, before, after):
         return False
-    if path in governance.LOCAL:
+    if not any(governance.has_hooks(path, seen(each)) for each in (before, after)):
         return True
     if after is None or after.oversize:
         return False
