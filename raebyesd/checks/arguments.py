@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from raebyesd.checks.interpreters import VENVS
-
+VENVS = (".venv", "venv", "env", ".env")
 _FOREIGN = frozenset({"..", ".git", "site-packages", "node_modules", "__pycache__"})
 
 
@@ -47,6 +47,11 @@ def spelled(options: Sequence[tuple[str, ...]]) -> list[str]:
         else:
             words += [name + value[0]] if value and value[0].startswith(("-", "@")) else [name, *value]
     return words
+
+
+def is_program(word: str, name: str, own: str) -> bool:
+    """Whether a caller means the program that PATH or the check does, and no other of that name."""
+    return os.path.basename(word) == name and word in (name, own, shutil.which(name))
 
 
 def project_path(path: str, cwd: str, root: Path) -> str | None:

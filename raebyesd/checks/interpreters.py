@@ -9,7 +9,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-VENVS = (".venv", "venv", "env", ".env")
+from raebyesd.checks.arguments import VENVS
+
 _FINDS = "import sys, importlib.util as u; sys.path[:1] = []; sys.exit(not u.find_spec(sys.argv[1]))"
 
 
@@ -31,7 +32,7 @@ def interpreter(root: Path) -> tuple[str, ...]:
     """The words that start the project's Python, in a form that holds in any clone."""
     if venv := project_venv(root):
         return (f"{venv}/bin/python",)
-    settings = pyproject(root)
+    settings = toml_of(root / "pyproject.toml")
     if (root / "uv.lock").exists() and shutil.which("uv"):
         return ("uv", "run", *_uv_extra(settings), "python")
     if ((root / "poetry.lock").exists() or "poetry" in _table(settings, "tool")) and shutil.which("poetry"):
@@ -69,9 +70,9 @@ def text_of(file: Path) -> str:
         return ""
 
 
-def pyproject(root: Path) -> dict[str, Any]:
+def toml_of(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(text_of(root / "pyproject.toml"))
+        return tomllib.loads(text_of(file))
     except tomllib.TOMLDecodeError:
         return {}
 

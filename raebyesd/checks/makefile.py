@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from raebyesd.checks.interpreters import text_of
 
@@ -17,6 +18,56 @@ _REFERENCE = re.compile(r"\$[({]([\w.]+)[)}]")
 _VARIABLE = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 # Stands for what only make could work out. No command that holds a `$` is taken as plain.
 _UNKNOWN = "$?"
+_TARGETS = ("test", "tests", "check")
+# Steps that the tests' outcomes do not hang on, once the project is set up.
+_ASIDE = re.compile(
+    r"""(?:\S+\ run\ |\S+\ -m\ )?(?:\S*/)?
+    (?: echo | printf | touch | ruff | flake8 | mypy | pyright | pylint | black | isort | venv | virtualenv
+      | coverage\ (?:erase|report|html|xml|combine) | (?:uv\ )?pip[\d.]*\ install
+      | uv\ (?:sync|venv) | poetry\ install
+      | go\ (?:vet|fmt|mod|install|tool\ cover) | gofmt | golangci-lint | staticcheck
+      | cargo\ (?:fmt|clippy|check|fetch) | (?:npm|pnpm|yarn)\ (?:ci|install)
+    )(?:\s|$)""",
+    re.VERBOSE,
+)
+# These run the tests in environments of their own, which neither a probe nor a shim reaches.
+_SEALED = re.compile(r"\b(?:tox|nox|docker|docker-compose|podman)\b")
+_TOOLS = {
+    "go": re.compile(r"\bgo test\b"),
+    "cargo": re.compile(r"\bcargo (?:\+\S+ )?test\b"),
+    "node": re.compile(r"\b(?:npm|npx|pnpm|yarn|node|vitest|jest|mocha)\b"),
+}
+
+
+class Recipe(NamedTuple):
+    """What a Makefile does to run the tests."""
+
+    target: str
+    steps: list[str]
+    # None where only make can work out what it exports.
+    env: dict[str, str] | None
+
+    @property
+    def sealed(self) -> bool:
+        return any(map(_SEALED.search, self.steps))
+
+    @property
+    def tools(self) -> set[str]:
+        """Those that it names, Python's aside."""
+        return {name for name, pattern in _TOOLS.items() if any(map(pattern.search, self.steps))}
+
+    @property
+    def plain(self) -> tuple[dict[str, str], list[str]] | None:
+        """The variables and the words of its only step, if that needs neither make nor a shell."""
+        step = plain_command(self.steps[0]) if len(self.steps) == 1 else None
+        return (self.env | step[0], step[1]) if step and self.env is not None else None
+
+
+def recipe_in(folder: Path) -> Recipe | None:
+    makefile = read_makefile(folder)
+    target = next((name for name in _TARGETS if name in makefile.recipes), "")
+    steps = [step for step in makefile.steps(target) if not _ASIDE.match(step)]
+    return Recipe(target, steps, makefile.environment()) if steps else None
 
 
 def is_make(argv: Sequence[str]) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Annotated, Literal
 
 import msgspec
@@ -43,6 +44,11 @@ class Check(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     lock: str = ""
     # `affected` lets the daemon's own runs leave out the tests that a change cannot reach.
     scope: Literal["all", "affected"] = "all"
+
+    def __post_init__(self) -> None:
+        parts = PurePosixPath(self.report).parts
+        if self.runner == "junit" and (not parts or any("**" in part and part != "**" for part in parts)):
+            raise ValueError('the runner "junit" needs `report`, a pattern such as "reports/*.xml"')
 
 
 @dataclass(frozen=True, kw_only=True)

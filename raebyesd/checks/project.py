@@ -47,6 +47,12 @@ class Project:
         return text_of(self.root.joinpath(*parts))
 
 
+def nearest(manifest: str, folder: str, root: Path) -> str | None:
+    """The folder, at or above this one and within the root, that holds a file of that name."""
+    inner = Path(os.path.normpath(folder))
+    return next((str(each) for each in (inner, *inner.parents) if (root / each / manifest).is_file()), None)
+
+
 def _is_searched(folder: Path) -> bool:
     environment = any(os.path.exists(folder / mark) for mark in _ENVIRONMENT_MARKS)
     return not (folder.name.startswith(".") or folder.name in _INSTALLED or environment)

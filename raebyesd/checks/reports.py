@@ -21,6 +21,12 @@ class Report:
     reads: dict[str, set[str]] = field(default_factory=dict)
     package_folders: set[str] = field(default_factory=set)
 
+    def add(self, result: Result) -> None:
+        """A result whose id is a mere path is that of a place that gave no tests."""
+        results = self.tests if "::" in result.id else self.unloaded
+        if result.id not in results or _RANK[result.outcome] > _RANK[results[result.id].outcome]:
+            results[result.id] = result
+
 
 def read_report(content: bytes) -> Report:
     report, intact = Report(), content.endswith(b"\n")

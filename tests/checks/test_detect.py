@@ -46,7 +46,7 @@ def test_no_tests(tmp_path):
         "env/pyvenv.cfg": "",
         "env/lib/test_a.py": PLAIN,
         "node_modules/x/test_a.py": PLAIN,
-        "Makefile": "test:\n\tgo test ./...",
+        "Makefile": "check:\n\t./lint.sh",
     }
     assert detect(write(tmp_path, files)) == []
 
@@ -113,3 +113,44 @@ def test_make_stays_when_only_make_knows(tmp_path, makefile):
 def test_tox_is_passed_over(tmp_path):
     (check,) = detect(write(tmp_path, {"test_a.py": PLAIN, "Makefile": "test:\n\ttox"}))
     assert (check.command, check.aliases) == ("python3 -m pytest", ())
+
+
+GO = {"go.mod": "module a", "a_test.go": "package a"}
+RUST = {"Cargo.toml": "[package]", "src/lib.rs": "#[test] fn a() {}"}
+
+
+def inside(folder, files):
+    return {f"{folder}/{path}": text for path, text in files.items()}
+
+
+def test_every_language_and_package_gets_a_check(tmp_path):
+    files = {"test_a.py": PLAIN, "Makefile": "test:\n\tpytest\n\tgo test ./...", "tool/go.mod": "", **GO}
+    for folder in ("api", "vendor/x", "api/testdata/x", "tests/fixtures/x", "node_modules/x", ".cache/x"):
+        files |= inside(folder, GO | RUST)
+    assert [(check.name, check.folder, check.command) for check in detect(write(tmp_path, files))] == [
+        ("pytest", ".", "python3 -m pytest"),
+        ("go", ".", "go test ./..."),
+        ("go:api", "api", "go test ./..."),
+        ("cargo:api", "api", "cargo test"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("files", "recipe", "expected"),
+    [
+        (GO, "go vet ./...\n\tgo test -tags db ./...", ("go", "go test -tags db ./...", ("make test",))),
+        (GO, "go generate ./...\n\tgo test ./...", ("go", "make test", ())),
+        (GO, "./test.sh", ("go", "go test ./...", ("make test",))),
+        (GO, "docker run x go test ./...", ("go", "go test ./...", ())),
+        (RUST, "cargo clippy && cargo test --lib", ("cargo", "cargo test --lib", ("make test",))),
+        ({}, "./build/tests", ("command", "make test", ())),
+    ],
+)
+def test_make_in_other_languages(tmp_path, files, recipe, expected):
+    (check,) = detect(write(tmp_path, {**files, "Makefile": f"test:\n\t{recipe}"}))
+    assert (check.runner, check.command, check.aliases) == expected
+
+
+def test_an_unknown_runner_goes_by_its_exit_code(tmp_path):
+    (check,) = detect(write(tmp_path, {"pom.xml": "<project/>"}))
+    assert (check.runner, check.command) == ("command", "mvn test")

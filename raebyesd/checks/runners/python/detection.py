@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from raebyesd.checks.interpreters import can_import, interpreter, project_venv, text_of
-from raebyesd.checks.makefile import Makefile, plain_command, read_makefile
+from raebyesd.checks.makefile import Recipe, recipe_in
 from raebyesd.checks.model import Check
 from raebyesd.checks.project import Project
 from raebyesd.checks.runners.python.dialects import DIALECTS
@@ -20,25 +20,12 @@ from raebyesd.checks.runners.python.launchers import Command, is_bare, split_com
 
 _TEST_FILE = re.compile(r"(test.*|.*_test)\.py")
 _HOLDS_TESTS = re.compile(r"^\s*(?:async )?def test|^class \w*Test|\bload_tests\b", re.MULTILINE)
-_TARGETS = ("test", "tests", "check")
-# Steps that the tests' outcomes do not hang on, once the project is set up.
-_ASIDE = re.compile(
-    r"""(?:\S+\ run\ |\S+\ -m\ )?(?:\S*/)?
-    (?: echo | printf | touch | ruff | flake8 | mypy | pyright | pylint | black | isort | venv | virtualenv
-      | coverage\ (?:erase|report|html|xml|combine) | (?:uv\ )?pip[\d.]*\ install
-      | uv\ (?:sync|venv) | poetry\ install
-    )(?:\s|$)""",
-    re.VERBOSE,
-)
-# These run the tests in environments of their own, which the probe does not reach.
-_SEALED = re.compile(r"\b(?:tox|nox|docker|docker-compose|podman)\b")
 
 
 def detect(project: Project) -> list[Check]:
     root, direct = project.root, _from_files(project)
-    makefile = read_makefile(root)
-    target = next((name for name in _TARGETS if name in makefile.recipes), None)
-    check = (target and _behind_make(makefile, target, direct, root)) or direct
+    recipe = recipe_in(root)
+    check = (recipe and not recipe.sealed and _behind_make(recipe, direct, root)) or direct
     return [check] if check else []
 
 
@@ -87,16 +74,14 @@ def _source_path(root: Path) -> dict[str, str]:
     return {} if can_import(python[0], modules[0], root) else {"PYTHONPATH": "src"}
 
 
-def _behind_make(makefile: Makefile, target: str, direct: Check | None, root: Path) -> Check | None:
-    steps = [step for step in makefile.steps(target) if not _ASIDE.match(step)]
-    if not steps or any(map(_SEALED.search, steps)):
-        return None
-    plain, exported = plain_command(steps[0]) if len(steps) == 1 else None, makefile.environment()
-    command = plain and split_command(plain[1])
-    if plain and command and exported is not None:
+def _behind_make(recipe: Recipe, direct: Check | None, root: Path) -> Check | None:
+    target, plain = recipe.target, recipe.plain
+    if plain and (command := split_command(plain[1])):
         argv = [*_in_project(command, root), *command.arguments]
-        return _check(command.runner, argv, {**exported, **plain[0]}, [f"make {target}"])
-    named = next(filter(None, (split_command(step.split()) for step in steps)), None)
+        return _check(command.runner, argv, plain[0], [f"make {target}"])
+    if recipe.tools and direct:
+        return None  # the other languages have checks of their own
+    named = next(filter(None, (split_command(step.split()) for step in recipe.steps)), None)
     # `make check` is as often a linter.
     runner = named.runner if named else direct.runner if direct and target != "check" else None
     return _check(runner, ["make", target], {}) if runner else None

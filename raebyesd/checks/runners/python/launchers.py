@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from raebyesd.checks.interpreters import VENVS, path_python, project_venv, venv_of
+from raebyesd.checks.arguments import VENVS
+from raebyesd.checks.interpreters import path_python, project_venv, venv_of
 from raebyesd.checks.runners.python.dialects import DIALECTS
 
 _PYTHON = re.compile(r"python[\d.]*")
