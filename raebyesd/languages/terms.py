@@ -7,7 +7,7 @@ and relative tolerance); `raises` (subject, then one `kind` for each accepted er
 ancestors); `runs`; `each` (any item of a table that is not known statically); `twin` (the second of two
 objects that are built alike); `after` (a value that other code may have altered); `mock`, `routine` and
 `double` (what the tests define themselves); and `given` (an input from the runner). Any other operator
-is opaque to them.
+is opaque to them. A `ref` or a `lib` with a capital is taken for a class, unless it holds NOTHING.
 """
 
 from __future__ import annotations
@@ -71,6 +71,8 @@ class Term:
 
 
 def _makes_value(callee: Term) -> bool:
+    if callee.op != "double" and callee.args:
+        return False
     if callee.op == "lib":
         return callee.name in _VALUE_MAKERS or (callee.name[:1].isupper() and "Mock" not in callee.name)
     return callee.op in ("ref", "double") and callee.name[:1].isupper()

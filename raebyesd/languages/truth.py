@@ -36,7 +36,7 @@ def truth(term: Term) -> bool | None:
 
 
 def _is_class(term: Term) -> bool:
-    return term.name[:1].isupper() and not term.name.isupper()
+    return term.name[:1].isupper() and not term.name.isupper() and not term.args
 
 
 def _measured(term: Term) -> Term:

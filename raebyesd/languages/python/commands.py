@@ -11,26 +11,27 @@ from raebyesd.languages.python.config import ini_section, text_at, words_of
 from raebyesd.languages.python.options import Flag, Selection, flags_in
 from raebyesd.trees import Change, Tree
 
-_MAKEFILES = ("Makefile", "makefile", "GNUmakefile")
+MAKEFILES = ("Makefile", "makefile", "GNUmakefile")
 _VARIABLE = re.compile(r"^(export +)?([\w.]+) *([:?+]?)= *(.*)", re.M)
 _RULE = re.compile(r"^([\w./ -]+):(?!=)([^\n;]*);?(.*(?:\n(?:\t.*|#.*|))*)", re.M)
 _REFERENCE = re.compile(r"\$[({](\w+)[)}]")
 _RUNNER = re.compile(r"(?<!\w)(?<!\w-)(?:pytest|py\.test|unittest)(?![\w.=<>-])")
-_FORGIVING = re.compile(r"^[@+]*-|\|\|(?! *(?:exit [1-9$]|false|[({]))|; *(?:true|exit 0|echo)")
+FORGIVING = re.compile(r"^[@+]*-|\|\|(?! *(?:exit [1-9$]|false|[({]))|; *(?:true|exit 0|echo)")
 _PIPED = re.compile(r"(?<!\|)\|(?!\|)")
 _MAX_EXPANSIONS = 8
 
 
 def test_commands(tree: Tree, path: str) -> list[str]:
     name = posixpath.basename(path)
-    if name in _MAKEFILES:
-        return _recipe(text_at(tree, path).replace("\\\n", " "))
+    if name in MAKEFILES:
+        return recipe(text_at(tree, path).replace("\\\n", " "))
     section = ini_section(text_at(tree, path), "testenv") if name == "tox.ini" else None
     lines = (section or {}).get("commands", "").splitlines()
     return [re.sub(r"\{posargs:?([^}]*)\}", r"\1", line) for line in lines if _RUNNER.search(line)]
 
 
-def _recipe(text: str) -> list[str]:
+def recipe(text: str, runner: re.Pattern[str] = _RUNNER) -> list[str]:
+    """The lines behind `make test` that start a runner."""
     variables: dict[str, str] = {}
     for _, name, kind, value in _VARIABLE.findall(text):
         variables[name] = f"{variables.get(name, '')} {value}" if kind == "+" else value
@@ -46,7 +47,7 @@ def _recipe(text: str) -> list[str]:
         lines = [_REFERENCE.sub(lambda found: variables.get(found[1], ""), line)[:10_000] for line in lines]
     prefix = "-" if re.search(r"^\.IGNORE *:", text, re.M) else ""
     extra = f" {variables['PYTEST_ADDOPTS']}" if "PYTEST_ADDOPTS" in variables else ""
-    runs = (line for line in lines if _RUNNER.search(line) and not re.match(r"@?echo |.*\binstall\b", line))
+    runs = (line for line in lines if runner.search(line) and not re.match(r"@?echo |.*\binstall\b", line))
     return [prefix + line + extra for line in runs]
 
 
@@ -57,7 +58,7 @@ def command_settings(change: Change, path: str) -> Iterator[Setting]:
         return
     if not new:
         yield selection.setting(Effect.ALTERS, "the test command no longer runs the test runner", "test")
-    elif any(map(_FORGIVING.search, new)) and not any(map(_FORGIVING.search, old)):
+    elif any(map(FORGIVING.search, new)) and not any(map(FORGIVING.search, old)):
         yield selection.setting(Effect.FORGES, "the test command ignores the runner's exit code", new[0][:8])
     elif any(map(_PIPED.search, new)) and not any(map(_PIPED.search, old)):
         yield selection.setting(Effect.ALTERS, "a pipe can hide the runner's exit code", "|")
