@@ -9,9 +9,15 @@ def main() -> None:
         from raebyesctl.relay import relay
 
         sys.exit(relay(arguments[1], sys.stdin.buffer.read()))
+    import gc
+
+    # A command is mostly imports, which make many objects and no garbage.
+    gc.set_threshold(50_000)
     from raebyesctl.cli import run
 
-    sys.exit(run(arguments))
+    code = run(arguments)
+    gc.freeze()  # spares the last collection
+    sys.exit(code)
 
 
 def daemon_main() -> None:
