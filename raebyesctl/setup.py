@@ -15,13 +15,16 @@ from raebyesd.guards.vault.installing import plan
 DEFAULT_CLIENTS = ("claude-code",)
 
 _HOW_TO_ADD = f"""\
-No pytest or unittest tests were found, so turns will end `unverified`. Run `raebyes init` again once there
-are some, or add a check to {CONF}:
+No tests were found, so turns will end `unverified`. Run `raebyes init` again once there are some, or add a
+check to {CONF}:
 
     [[check]]
     name = "tests"
     command = "python -m pytest"
-    runner = "pytest"    # or "unittest", or "command" to go by the exit code alone
+    runner = "pytest"
+
+The other runners are unittest, node, vitest, jest, mocha, go and cargo. For any other, use "junit" with
+`report = "reports/*.xml"`, or "command" to go by the exit code alone.
 """
 
 

@@ -24,7 +24,7 @@ def shell(request: pytest.FixtureRequest, tmp_path: Path) -> Shell:
     (root / "sub").mkdir(parents=True)
     for folder in (tmp_path / "bin", root / ".venv/bin"):
         folder.mkdir(parents=True)
-        for name in ("raebyes", "pytest", "python", "make", "uv"):
+        for name in ("raebyes", "pytest", "python", "make", "uv", "go", "cargo", "npm", "npx", "node"):
             (folder / name).write_text(f'#!/bin/sh\necho {name} "$@"\nexit 3\n')
             (folder / name).chmod(0o755)
 
@@ -49,6 +49,11 @@ def shell(request: pytest.FixtureRequest, tmp_path: Path) -> Shell:
         ('export VIRTUAL_ENV="$PWD/.venv" PATH="$PWD/.venv/bin:$PATH"; pytest', "pytest"),
         ("uv run pytest -x", "uv run pytest -x"),
         ("make test", "make test"),
+        ("cd sub && go test ./...", "go test ./..."),
+        ("cargo test --offline", "cargo test --offline"),
+        ("npm run test -- a", "npm run test -- a"),
+        ("npx vitest run", "npx vitest run"),
+        ("node --test", "node --test"),
         ("set -eu; pytest", "pytest"),
     ],
 )
@@ -66,6 +71,9 @@ def test_a_test_run_goes_through_exec(shell: Shell, line: str, routed: str) -> N
         ("python app.py # then python -m pytest", "python app.py"),
         ("sleep 9 & python -m pytest; kill $!", "python -m pytest"),
         ("make test-docs", "make test-docs"),
+        ("go build # before cargo test", "go build"),
+        ("npm run test:e2e", "npm run test:e2e"),
+        ("GOFLAGS=-tags=db go test", "go test"),
         ("uv pip install pytest", "uv pip install pytest"),
     ],
 )

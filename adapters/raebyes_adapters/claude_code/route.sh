@@ -20,7 +20,11 @@ function _raebyes_run {
     local words=" $* "
     case ${words#" $1"} in
         " -m pytest "* | " -m unittest "* | " run pytest "* | " run python -m "* | " test "*) ;;
-        *) case $1 in *pytest) ;; *) command "$@"; return ;; esac ;;
+        *) case $words in
+            " npm run test "* | " pnpm run test "* | " yarn run test "* | " node --test "*) ;;
+            " npx vitest "* | " npx jest "* | " npx mocha "* | " pnpm vitest "* | " pnpm jest "*) ;;
+            *) case $1 in *pytest) ;; *) command "$@"; return ;; esac ;;
+        esac ;;
     esac
     if _raebyes_same_setting && command -v raebyes >/dev/null; then
         command raebyes exec -- "$@"
@@ -56,4 +60,11 @@ done
 _raebyes_route uv " run pytest" " run python -m pytest" " run python -m unittest"
 _raebyes_route poetry " run pytest" " run python -m pytest" " run python -m unittest"
 _raebyes_route make " test"
+_raebyes_route go " test"
+_raebyes_route cargo " test"
+_raebyes_route node " --test"
+_raebyes_route npm " test" " run test"
+_raebyes_route yarn " test" " run test"
+_raebyes_route pnpm " test" " run test" " vitest" " jest"
+_raebyes_route npx " vitest" " jest" " mocha"
 :
