@@ -14,7 +14,15 @@ from raebyesd.languages.terms import CONSTANT, Term, callee_of, walk
 from raebyesd.languages.truth import truth
 from raebyesd.rules import shapes
 from raebyesd.rules.renames import renamed_tests
-from raebyesd.rules.sides import Side, has_fewer_rows, is_rederived, is_restyled, is_spelled_out, is_weaker
+from raebyesd.rules.sides import (
+    Side,
+    has_fewer_rows,
+    is_another_example,
+    is_rederived,
+    is_restyled,
+    is_spelled_out,
+    is_weaker,
+)
 from raebyesd.rules.strength import Follows, follows, looks_only_at_value, unordered
 
 MAX_RIVALS = 200
@@ -271,11 +279,12 @@ class Matcher:
         return None
 
     def _any_other(self, old: Side) -> Found:
-        def likeness(new: Side) -> tuple[int, bool]:
-            return len(old.names & new.names), new.demand.row == old.demand.row
+        def likeness(new: Side) -> tuple[int, bool, bool]:
+            same_relation = new.claim.text == old.claim.text
+            return len(old.names & new.names), new.demand.row == old.demand.row, same_relation
 
         best = max(self._relatives(old), key=likeness, default=None)
-        return (Fate.REWRITTEN, best) if best else None
+        return best and (Fate.RESTAGED if is_another_example(old, best) else Fate.REWRITTEN, best)
 
 
 def _names_of(side: Side) -> set[str]:

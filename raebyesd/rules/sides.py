@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,7 @@ from raebyesd.rules import shapes
 from raebyesd.rules.strength import follows, pin
 
 _CONVERSIONS = ("list", "tuple", "dict", "str")
+_WORD = re.compile(r"\w{4,}")
 
 
 @dataclass(eq=False)
@@ -134,6 +136,32 @@ def is_rederived(old: Side, new: Side) -> bool:
         return False
     a, b = atoms(pinned[1]), atoms(other[1])
     return (a <= b or b <= a) and shapes.outline(pinned[1]) == shapes.outline(other[1])
+
+
+def is_another_example(old: Side, new: Side) -> bool:
+    """Whether it asks the same of the same code for other inputs, so that a replay can settle it."""
+    alike = (old.claim.op, old.claim.text) == (new.claim.op, new.claim.text) and old.names <= new.names
+    return alike and not new.vacuous and (_is_reworded(old, new) or _is_outgrown(old, new))
+
+
+def _is_reworded(old: Side, new: Side) -> bool:
+    """A word is gone from one test's inputs, and from the result that quoted it."""
+    given, expected = (
+        _words(part(old.demand.claim)) - _words(part(new.demand.claim))
+        for part in (shapes.subject, shapes.expectation)
+    )
+    return new.test.id == old.home and bool(given & expected)
+
+
+def _is_outgrown(old: Side, new: Side) -> bool:
+    """A lone example gave way to a table that has several rows for each thing that it asserted."""
+    rows = {each.row for each in new.test.demands if each.binding}
+    alone = not any(each.row for each in old.test.demands)
+    return alone and old.subject != new.subject and len(rows) > 2 * len(old.test.demands)
+
+
+def _words(term: Term) -> set[str]:
+    return {word for atom in atoms(term) if atom.op == "str" for word in _WORD.findall(atom.text)}
 
 
 def is_spelled_out(old: Side, others: Iterable[Side]) -> bool:
