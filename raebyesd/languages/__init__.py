@@ -1,6 +1,7 @@
 """Source to facts. A language is one module that fits `facts.Language`, and one entry here."""
 
-from raebyesd.languages import python
+from raebyesd.languages import go, python, rust
 from raebyesd.languages.facts import Language
 
-LANGUAGES: dict[str, Language] = {"python": python}
+# The first to give a file a role decides, and Python has one for anything in `tests/`.
+LANGUAGES: dict[str, Language] = {"go": go, "rust": rust, "python": python}

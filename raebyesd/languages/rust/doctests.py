@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from raebyesd.languages.rust.items import COMMENTS, Item, items_of, text_of
+from raebyesd.languages.grammar import forms
+from raebyesd.languages.rust.items import COMMENTS, Item, items_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -66,6 +67,6 @@ def doctests_of(item: Item) -> list[Doctest]:
 
 def _lines(item: Item) -> Iterator[tuple[int, str]]:
     for node in docs_of(item):
-        for at, line in enumerate(text_of(node.child_by_field_name("doc")).splitlines()):
+        for at, line in enumerate(forms.text(node.child_by_field_name("doc")).splitlines()):
             bare = re.sub(r"^\s*\*(?= |$)", "", line) if node.type == "block_comment" else line
             yield node.start_point.row + 1 + at, bare.removeprefix(" ")

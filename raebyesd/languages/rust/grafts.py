@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from raebyesd.languages.grammar import forms
 from raebyesd.languages.rust.cfg import holds
 from raebyesd.languages.rust.doctests import docs_of, doctests_of
-from raebyesd.languages.rust.items import COMMENTS, Item, items_of, text_of
+from raebyesd.languages.rust.items import COMMENTS, Item, items_of
 
 
 class Splice(NamedTuple):
@@ -69,9 +70,9 @@ def _source(file: Item) -> list[object]:
 def _head(item: Item) -> str:
     """Its text, less the items inside it."""
     if not item.children and item.parent:
-        return text_of(item.node)
+        return forms.text(item.node)
     parts = item.node.children if item.parent else []
-    return " ".join(text_of(each) for each in parts if each != item.body and each.type not in COMMENTS)
+    return " ".join(forms.text(each) for each in parts if each != item.body and each.type not in COMMENTS)
 
 
 def _key(item: Item) -> tuple[str, str, str]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from raebyesd.languages.grammar.forms import text
 from raebyesd.languages.memo import Memo
 from raebyesd.languages.rust.cfg import needs_test
 
@@ -22,10 +23,6 @@ _COMMENT_OR_TEXT = re.compile(
 )
 _MAX_DEPTH = 40
 _files: Memo[Item] = Memo(8_000_000, lambda file: file.node.end_byte + 1)
-
-
-def text_of(node: Node | None) -> str:
-    return (node.text or b"").decode("utf-8", "replace") if node else ""
 
 
 def parse(content: bytes) -> Node:
@@ -55,10 +52,8 @@ class Item:
         if self.kind == "impl":
             return type_name(self.node.child_by_field_name("type"))
         if self.kind == "use_declaration":
-            return (
-                text_of(self.node.child_by_field_name("argument")).replace(" as ", "::").rpartition("::")[2]
-            )
-        return text_of(self.node.child_by_field_name("name")).removeprefix("r#")
+            return text(self.node.child_by_field_name("argument")).replace(" as ", "::").rpartition("::")[2]
+        return text(self.node.child_by_field_name("name")).removeprefix("r#")
 
     @property
     def trait(self) -> str:
@@ -80,12 +75,12 @@ class Item:
     def attributes(self) -> dict[Node, str]:
         """Each with the text between its brackets."""
         nodes = (each for each in (*self.lead, *self.inner) if each.type not in COMMENTS)
-        return {each: text_of(each).partition("[")[2][:-1].strip() for each in nodes}
+        return {each: text(each).partition("[")[2][:-1].strip() for each in nodes}
 
     @property
     def cfgs(self) -> dict[Node, str]:
         found = (
-            (node, re.fullmatch(r"cfg\s*\((.*)\)", text, re.S)) for node, text in self.attributes.items()
+            (node, re.fullmatch(r"cfg\s*\((.*)\)", each, re.S)) for node, each in self.attributes.items()
         )
         return {node: match[1] for node, match in found if match}
 
@@ -115,11 +110,15 @@ class Item:
 def type_name(node: Node | None) -> str:
     while node and (inner := node.child_by_field_name("type") or node.child_by_field_name("name")):
         node = inner
-    return text_of(node)
+    return text(node)
 
 
 def items_of(content: bytes) -> Item:
-    return _files.get(content, lambda: _filled(Item(parse(content)), 0))
+    return _files.get(content, lambda: file_at(parse(content)))
+
+
+def file_at(root: Node) -> Item:
+    return _filled(Item(root), 0)
 
 
 def _filled(item: Item, depth: int) -> Item:

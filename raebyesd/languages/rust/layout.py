@@ -12,6 +12,7 @@ from raebyesd.languages.rust.items import Item, Module, items_of, modules_of
 from raebyesd.trees import Tree
 
 MANIFEST = "Cargo.toml"
+CONFIGS = (".cargo/config.toml", ".cargo/config")
 _ROOTS = ("lib.rs", "main.rs", "mod.rs")
 _HAS_TESTS = re.compile(rb"#\[\s*(?:\w+::)*(?:test|rstest|test_case|quickcheck)\b|^\w+!\s*[({]", re.M)
 _DATA = re.compile(r"(?:^|/)(?:testdata|test[_-]data|fixtures|proptest-regressions)/|\.snap$")
@@ -23,6 +24,8 @@ def package_of(path: str, tree: Tree) -> str | None:
 
 
 def role(path: str, tree: Tree) -> Role | None:
+    if not (path.endswith(".rs") or _DATA.search(path)):
+        return None
     package = package_of(path, tree)
     inside = path[len(package) :].lstrip("/") if package is not None else path
     if not path.endswith(".rs"):

@@ -11,9 +11,8 @@ from typing import NamedTuple
 from raebyesd.guards.hubs.imports import texts
 from raebyesd.guards.hubs.imports.model import Links
 from raebyesd.languages.facts import Role
-from raebyesd.languages.go.layout import MANIFEST, is_vendored, role
+from raebyesd.languages.go.layout import MANIFEST, folders_of, is_vendored, modules_in, role
 from raebyesd.languages.memo import Memo
-from raebyesd.languages.python.config import text_at
 from raebyesd.trees import Tree
 
 _QUOTED = r'"(?:[^"\\\n]|\\.)*"|`[^`]*`|\'(?:[^\'\\\n]|\\.)*\''
@@ -78,9 +77,7 @@ def may_read(path: str, tree: Tree) -> bool:
 
 def links(tree: Tree) -> Mapping[str, Links]:
     paths = sorted(path for path in tree.entries if path.endswith(texts.GO))
-    project = _Project(
-        {path: texts.scanned(_facts, _scan, path, tree) for path in paths}, list(_modules(tree))
-    )
+    project = _Project({path: texts.scanned(_facts, _scan, path, tree) for path in paths}, modules_in(tree))
     # A ring among the files that are built together takes one edge a file, where all pairs would take many.
     rings = {path: files[at - 1] for files in project.units.values() for at, path in enumerate(files)}
     found = {}
@@ -102,17 +99,6 @@ def links(tree: Tree) -> Mapping[str, Links]:
     return found
 
 
-def _modules(tree: Tree) -> Iterator[tuple[str, str]]:
-    """Each import path that stands for a folder of the tree."""
-    for path in filter(steers, tree.entries):
-        text = text_at(tree, path)
-        yield from (
-            (name, posixpath.dirname(path)) for name in re.findall(r'^\s*module\s+"?([^\s"]+)', text, re.M)
-        )
-        for name, folder in re.findall(r"(?<!\S)(\S+)(?: +v\S+)? +=> +(\.\S*)", text):
-            yield name, texts.beside(path, folder)
-
-
 class _Project:
     def __init__(self, facts: Mapping[str, _Facts], modules: Sequence[tuple[str, str]]) -> None:
         self.facts = facts
@@ -129,9 +115,7 @@ class _Project:
                 self._methods[folder, name].append((owner, path))
 
     def folders(self, name: str) -> Iterator[str]:
-        for module, folder in self._modules:
-            if f"{name}/".startswith(f"{module}/"):
-                yield posixpath.normpath(f"/{folder}/{name[len(module) :]}").strip("/")
+        return folders_of(name, self._modules)
 
     def needs(self, path: str) -> Iterator[str]:
         facts, home = self.facts[path], posixpath.dirname(path)

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from raebyesd.guards.hubs.imports import texts
 from raebyesd.guards.hubs.imports.model import Links
 from raebyesd.languages.facts import Role
+from raebyesd.languages.grammar import forms
 from raebyesd.languages.memo import Memo
 from raebyesd.languages.python.config import text_at, toml_table
-from raebyesd.languages.rust.items import Module, bare, items_of, modules_of, text_of, uses_in
+from raebyesd.languages.rust.items import Module, bare, items_of, modules_of, uses_in
 from raebyesd.languages.rust.layout import MANIFEST, files_of, package_of, role
 from raebyesd.trees import Tree
 
@@ -40,7 +41,7 @@ def _scan(text: str | None) -> _Facts:
     paths: dict[bool, set[Path]] = {False: set(), True: set()}
     for item in file.walk():
         if item.kind != "mod" and item.parent and (item.parent.kind == "mod" or item.parent is file):
-            code, depth = bare(text_of(item.node)), len(item.parent.path)
+            code, depth = bare(forms.text(item.node)), len(item.parent.path)
             bound = [(name, _from_file(path, depth)) for name, path in uses_in(code)]
             uses += bound if not depth else ()
             written = (_from_file(tuple(each.split("::")), depth) for each in _PATH.findall(code))
