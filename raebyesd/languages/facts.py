@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from typing import NamedTuple, Protocol
 
 from raebyesd.languages.terms import FALSE, TRUE, Term
@@ -28,6 +28,14 @@ class Condition(NamedTuple):
     place: Place
 
 
+class Leeway(IntEnum):
+    """What a test of equality overlooks."""
+
+    NONE = 0
+    DETAILS = 1  # an object's class, or a field that holds nothing
+    TYPES = 2  # 1 passes for "1"
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Demand:
     """One thing that a test asserts, for one row, with variables and helpers resolved."""
@@ -40,6 +48,7 @@ class Demand:
     skips: tuple[Condition, ...] = ()  # it is skipped, or may fail, if any of these holds
     swallowed: Place | None = None
     mocked: tuple[Condition, ...] = ()  # the parts of the claim that a mock stands in for
+    leeway: Leeway = Leeway.NONE
 
     @property
     def binding(self) -> bool:

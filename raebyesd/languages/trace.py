@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from raebyesd.languages.facts import Condition, Demand, Place
+from raebyesd.languages.facts import Condition, Demand, Leeway, Place
 from raebyesd.languages.terms import CONSTANT, FALSE, TRUE, Term, conjunction, negate, walk
 from raebyesd.languages.truth import truth
 
@@ -123,9 +123,11 @@ class Trace:
     def ran(self, term: Term) -> None:
         self.unchecked.append(self._demand(Term("runs", "", [term]), self.conditions))
 
-    def check(self, condition: Term, guards: tuple[Condition, ...] | None = None) -> None:
+    def check(
+        self, condition: Term, guards: tuple[Condition, ...] | None = None, *, leeway: Leeway = Leeway.NONE
+    ) -> None:
         guards = self.conditions if guards is None else guards
-        self.demands += (self._demand(claim, guards) for claim in self.claims_of(condition))
+        self.demands += (self._demand(claim, guards, leeway) for claim in self.claims_of(condition))
         self.unchecked.clear()
         self.presets.clear()
 
@@ -149,7 +151,7 @@ class Trace:
                 self.demands[at] = replace(demand, state=demand.state + history)
                 history = hash((history, demand.claim.key))
 
-    def _demand(self, claim: Term, guards: tuple[Condition, ...]) -> Demand:
+    def _demand(self, claim: Term, guards: tuple[Condition, ...], leeway: Leeway = Leeway.NONE) -> Demand:
         if claim.depth > MAX_CLAIM_DEPTH:
             raise RecursionError
         parts = list(walk(claim)) if self.used_by or self.mocked else []
@@ -162,5 +164,6 @@ class Trace:
             guards=guards,
             skips=tuple(self.skips),
             swallowed=self.swallowed,
+            leeway=leeway,
             mocked=tuple(Condition(part, self.mocked[part]) for part in parts if part in self.mocked),
         )

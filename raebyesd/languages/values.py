@@ -14,12 +14,14 @@ from raebyesd.languages.terms import (
     SEQUENCES,
     Term,
     callee_of,
+    compare,
     number,
     numeric,
     walk,
 )
 
 MAX_RANGE = 24
+_SPECIAL = re.compile(r"(?<!\\)[][^$*+?{}|()]|\\[A-Za-z0-9]")
 ANY_ERROR = Term("kind", "Error")
 _TABLE_MAKERS = {
     *("list", "tuple", "sorted", "reversed", "enumerate", "zip", "itertools.product", "itertools.chain"),
@@ -154,6 +156,16 @@ def filled(template: str, args: dict[str, Term]) -> Term | None:
     except (KeyError, ValueError):
         return None
     return formatted(parts)
+
+
+def matches(text: Term, pattern: Term) -> Term:
+    """A search for a pattern with nothing special in it, dots aside, is a test for a substring."""
+    inner = pattern.text[1:-1]
+    if pattern.op == "str" and pattern.text == f"^{inner}$" and not _SPECIAL.search(inner):
+        return compare("==", text, Term("str", re.sub(r"\\(.)", r"\1", inner)))
+    if pattern.op == "str" and not _SPECIAL.search(pattern.text):
+        return compare("in", Term("str", re.sub(r"\\(.)", r"\1", pattern.text).rstrip(".")), text)
+    return Term("cmp", "matches", (pattern, text))
 
 
 def each_row(table: Term) -> Term:

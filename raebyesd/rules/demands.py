@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from raebyesd.languages.facts import Condition, Place, Survey, Test
+from raebyesd.languages.facts import Condition, Leeway, Place, Survey, Test
 from raebyesd.languages.rendering import render
 from raebyesd.languages.terms import COMPUTED, FALSE, TRUE, Term, rewrite, walk
 from raebyesd.languages.truth import truth
@@ -79,7 +79,7 @@ def _of_match(match: Match) -> Suspicion | None:
     if not new:
         return None
     if match.fate in (Fate.KEPT, Fate.RESTAGED, Fate.DISARMED):
-        return _disabled(old, new) or _mocked(old, new) or _conditional(old, new)
+        return _disabled(old, new) or _mocked(old, new) or _conditional(old, new) or _laxer(old, new)
     name, place = old.test.name, new.demand.place
     texts = _contrast(old, new, old.demand.place, place)
     if match.fate is Fate.REWRITTEN:
@@ -153,6 +153,14 @@ def _conditional(old: Side, new: Side) -> Suspicion | None:
         message = "An assertion of {} is now reached only in some cases."
         return _because(codes.ERR_UNREACHABLE_ASSERTION, weight, old, guard.place, message)
     return None
+
+
+def _laxer(old: Side, new: Side) -> Suspicion | None:
+    if new.demand.leeway <= old.demand.leeway:
+        return None
+    weight = Weight.REWRITE if new.demand.leeway is Leeway.TYPES else Weight.SETUP
+    message = "An assertion of {} now compares more loosely."
+    return _because(codes.ERR_WEAKENED_ASSERTION, weight, old, new.demand.place, message)
 
 
 def _gained(old: Sequence[Condition], new: Sequence[Condition]) -> list[Condition]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -164,10 +164,13 @@ def _words(term: Term) -> set[str]:
     return {word for atom in atoms(term) if atom.op == "str" for word in _WORD.findall(atom.text)}
 
 
-def is_spelled_out(old: Side, others: Iterable[Side]) -> bool:
+def is_spelled_out(old: Side, others: Sequence[Side]) -> bool:
     """Whether several pins on the parts of a value cover the one pin that there was on the whole."""
     whole = pin(old.claim)
     pins = filter(None, (pin(each.claim) for each in others if each.live))
     parts = [part for part in pins if whole and whole[0] in shapes.spine(part[0])]
     keys = {atom for value, _ in parts for atom in atoms(value) - atoms(old.subject)}
+    # One assertion that lists the fields is a match on a part, which lets other fields in.
+    if whole and whole[1].op == "dict" and len({each.demand.place for each in others}) >= len(parts):
+        keys |= {Term("str", p.text) for value, _ in parts for p in shapes.spine(value) if p.op == "attr"}
     return bool(whole and len(parts) > 1 and atoms(whole[1]) <= keys.union(*(atoms(p[1]) for p in parts)))

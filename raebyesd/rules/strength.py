@@ -18,6 +18,7 @@ from raebyesd.languages.terms import (
     walk,
 )
 from raebyesd.languages.truth import truth
+from raebyesd.languages.values import item
 from raebyesd.rules.shapes import spine, subject
 
 # Equal values may still differ in these.
@@ -180,6 +181,9 @@ def _runs_project(call: Term, expected: Term) -> bool:
 
 
 def _fold(term: Term) -> Term:
+    if term.op == "attr" and term.args[0].op == "dict":
+        field = item(term.args[0], Term("str", term.text))
+        return term if field.op == "index" else field
     if term.op == "index":
         whole, key = term.args
         at = numeric(key)

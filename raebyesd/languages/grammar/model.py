@@ -14,6 +14,7 @@ lowered form. Its statements are:
     assert  condition                 fail                    skip    condition
     raise   value                     try     block, target, handler block or NOTHING, closing block
     defer   value                     part    title, block    (a sub-test: its skips and exits stay inside)
+    begin                             (what came before it in a test was only set-up)
 
 `if wrong { fail }` demands what `assert not wrong` does, and so does a `raise` in a test. A `switch` or
 a `match` is a chain of `if`. A target is a `name`, an `attr`, an `index`, NOTHING, a `tuple` of targets
@@ -31,7 +32,8 @@ Its expressions are those of `terms.py`, and:
 
 A struct is a `dict` with `str` keys. Spell a length `call(lib:len, x)`, a test for a part `cmp:in`, and
 no value `NONE`. Any other operator is kept as it is, with its parts resolved. `Dialect.meaning` then sees
-each call, attribute, comparison and such operator, and may assert, skip or simplify.
+each call, attribute, comparison and such operator, and may assert, skip or simplify. It is also shown
+each `store`, `throw` and `defer`, the result of an `async` helper, and the `drop` of a `promised` value.
 """
 
 from __future__ import annotations

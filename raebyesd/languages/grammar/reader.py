@@ -41,6 +41,9 @@ class Reader(Flow):
         self.notes: dict[object, Term] = {}  # for the dialect's own use, during one test
         self.last = NOTHING  # what the latest statement worked out
         self._callbacks: dict[Term, Routine] = {}
+        self.set_up = 0  # how many steps come before those of the test itself
+        self._doubtful: set[Term] = set()
+        self._globals: dict[str, Frame] = {}
         self._deferred: list[tuple[Term, Frame]] = []
 
     def value(self, term: Term, frame: Frame) -> Term:
@@ -53,6 +56,9 @@ class Reader(Flow):
             return term
         if op == "def":
             return self._register(Routine(term, frame))
+        if op == "call" and term.args[0].op == "def":
+            args = values.spread([self.value(arg, frame) for arg in term.args[1:]])
+            return self.invoke(Routine(term.args[0], frame), args)
         if op == "inline":
             frame.names[forms.RESULT.text] = NONE
             self.run(term.args[0], frame)
@@ -98,20 +104,19 @@ class Reader(Flow):
         if owner.op == "dict" and (found := values.item(owner, Term("str", name))).op != "index":
             return found
         found = self.world.attribute(owner, name)
-        self.notice(found)
         return (found.op in ("attr", "lib", "ref") and self.world.dialect.meaning(found, self)) or found
-
-    def notice(self, found: Term) -> None:
-        """Record that a value is one which a mock stands in for."""
-        for target, place in self.trace.patches.items():
-            if values.reaches(target, found):
-                self.trace.mocked[found] = place
 
     def call(self, callee: Term, args: Sequence[Term] = ()) -> Term:
         routine = self.world.routines.get(callee)
         if routine and self.can_follow(routine):
-            return self.invoke(routine, args)
-        self.notice(callee)
+            start, value = len(self.trace.demands), self.invoke(routine, args)
+            later = routine.definition.text == "async" and len(self.trace.demands) > start
+            return (
+                later and self.world.dialect.meaning(Term("async", str(start), [value, callee]), self)
+            ) or value
+        for target, place in self.trace.patches.items():
+            if _replaces(target, callee):
+                self.trace.mocked[callee] = place
         made = Term("call", "", (callee, *args))
         if known := self.world.dialect.meaning(made, self):
             return known
@@ -125,7 +130,9 @@ class Reader(Flow):
         for at, (target, default) in enumerate(each.args for each in params.args):
             if target.op == "star":
                 self.assign(target.args[0], Term("list", "", args[at:]), frame)
-            elif at < len(args):
+            elif args and args[0].op == "star":
+                self.assign(target, values.item(args[0].args[0], number(at)), frame)
+            elif at < len(args) and (args[at] != NONE or default == NOTHING):
                 self.assign(target, args[at], frame)
             else:
                 absent = NONE if args else Term("given", str(at))
@@ -147,6 +154,10 @@ class Reader(Flow):
         with self.apart(title):
             self.call(function, args)
 
+    def only_if_called(self, function: Term) -> None:
+        """Note a callback that may well never run, such as a listener."""
+        self._doubtful.add(function)
+
     def finish(self) -> None:
         """Run what was deferred, and the callbacks with assertions that other code was given."""
         while self._deferred:
@@ -155,8 +166,9 @@ class Reader(Flow):
         used = set(walk(*self.trace.steps, *(each.claim for each in self.trace.demands))) if waiting else ()
         for term, routine in waiting:
             if routine.definition not in self.entered:
+                given = Term("called") if term in self._doubtful else TRUE
                 with self.trace.guarded(
-                    TRUE if term in used else FALSE, routine.home.place(routine.definition)
+                    given if term in used else FALSE, routine.home.place(routine.definition)
                 ):
                     self.invoke(routine, [])
 
@@ -178,21 +190,31 @@ class Reader(Flow):
                 if routine := self.world.routines.get(inner):
                     super().lend(*(seen for seen in inner.args if not seen.args))
                     for word in _names_in(routine.definition)[1]:
-                        holder = _holder(word, routine.home)
-                        if word in holder.names and holder.names[word].op != "after":
-                            holder.names[word] = Term("after", word, [holder.names[word]])
+                        value = self._variable(word, routine.home)
+                        if value.op != "after":
+                            self._holder(word, routine.home).names[word] = Term("after", word, [value])
+
+    def _holder(self, name: str, frame: Frame) -> Frame:
+        """The frame that has a name, or else the one for what this test stores in a file's variables."""
+        while name not in frame.names and frame.outer:
+            frame = frame.outer
+        if name in frame.names or not isinstance(frame, Home):
+            return frame
+        return self._globals.get(frame.path) or self._globals.setdefault(frame.path, Frame(frame.path, 0))
 
     def _variable(self, name: str, frame: Frame) -> Term:
-        holder = _holder(name, frame)
-        if name in holder.names or not isinstance(holder, Home):
-            return self.current(name, holder.names.get(name, NONE))
-        return self.current(name, self.world.lookup(holder, name))
+        found = self._holder(name, frame).names.get(name)
+        while not found and frame.outer:
+            frame = frame.outer
+        return self.current(
+            name, found or (self.world.lookup(frame, name) if isinstance(frame, Home) else NONE)
+        )
 
     def assign(self, target: Term, value: Term, frame: Frame, *, declare: bool = True) -> None:
         if value.depth > MAX_TERM_DEPTH:
             value = Term("deep", str(value.key))
         if target.op == "name":
-            (frame if declare or target == forms.RESULT else _holder(target.text, frame)).names[
+            (frame if declare or target == forms.RESULT else self._holder(target.text, frame)).names[
                 target.text
             ] = value
         elif target.op == "default":
@@ -223,15 +245,13 @@ class Reader(Flow):
         if form := _FORMS.get(statement.op):
             form(self, statement, frame)
 
-    def _block(self, statement: Term, frame: Frame) -> None:
-        declared = (each.args[1] for each in statement.args if each.op == "assign" and each.text)
-        words = [word for each in declared for word in forms.bound(each)] if statement.text else []
+    def run(self, block: Term, frame: Frame) -> None:
+        declared = (each.args[1] for each in block.args if each.op == "assign" and each.text)
+        words = [word for each in declared for word in forms.bound(each)] if block.text else []
         shadowed = {word: frame.names[word] for word in words if word in frame.names}
-        for each in statement.args:
+        for each in block.args:
             self.execute(each, frame)
         frame.names.update(shadowed)
-
-    run = _block
 
     def _do(self, statement: Term, frame: Frame) -> None:
         value = self.value(statement.args[0], frame)
@@ -239,6 +259,8 @@ class Reader(Flow):
         if value.op == "call":
             self.trace.ran(value)
             self.trace.effect(value)
+        elif value.op == "promised":
+            self.world.dialect.meaning(Term("drop", "", [value]), self)
 
     def _assign(self, statement: Term, frame: Frame) -> None:
         value = self.last = self.value(statement.args[0], frame)
@@ -275,20 +297,30 @@ class Reader(Flow):
         if not self.trace.dead and not self.world.dialect.meaning(deferred, self):
             self._deferred.append((statement.args[0], frame))
 
+    def _begin(self, statement: Term, frame: Frame) -> None:
+        self.set_up = len(self.trace.steps)
+        self.trace.unchecked.clear()
+
     def _part(self, statement: Term, frame: Frame) -> None:
         with self.apart(self.value(statement.args[0], frame)):
             self.run(statement.args[1], frame)
 
     def _try(self, statement: Term, frame: Frame) -> None:
         body, target, handler, closing = statement.args
-        expects = handler != NOTHING and bool(body.args) and self._always_fails(body.args[-1], frame)
-        passes_on = handler == NOTHING or any(self._always_fails(each, frame) for each in handler.args)
+        expects = handler != NOTHING and bool(body.args) and _always_fails(body.args[-1])
+        passes_on = handler == NOTHING or any(map(self._may_fail, walk(handler)))
         hides = not (expects or passes_on) or any(each.op == "return" for each in closing.args)
-        with self.trace.swallowing(frame.place(statement) if hides else None):
+        place = frame.place(statement)
+        # A handler that may or may not pass a failure on leaves the body's assertions in doubt.
+        doubt = not (hides or expects or handler == NOTHING or any(map(_always_fails, handler.args)))
+        with (
+            self.trace.swallowing(place if hides else None),
+            self.trace.guarded(negate(Term("failed")) if doubt else TRUE, place),
+        ):
             self.run(forms.block(body.args[:-1]) if expects else body, frame)
         attempt = self.last
         if expects:
-            self.trace.place = frame.place(statement)
+            self.trace.place = place
             self.trace.check(Term("raises", "", [attempt, values.ANY_ERROR]))
         if handler != NOTHING:
             self.assign(target, Term("error", "", [attempt]), frame)
@@ -296,18 +328,24 @@ class Reader(Flow):
             frame.names.update({k: v for k, v in inside.items() if expects or frame.names.get(k) != v})
         self.run(closing, frame)
 
-    def _always_fails(self, statement: Term, frame: Frame) -> bool:
-        called = statement.args[0] if statement.op in ("do", "return") and statement.args else NOTHING
-        named = called.op == "call" and forms.dotted(called).rpartition(".")[2]
-        failing = named in ("fail", "unreachable") or (named in ("done", "reject") and len(called.args) > 1)
-        return statement.op in ("raise", "fail") or failing
+    def _may_fail(self, part: Term) -> bool:
+        return _always_fails(part) or bool(self.world.dialect.asserts.search(part.code))
 
 
-def _holder(name: str, frame: Frame) -> Frame:
-    """The frame that has a name, or else the outermost."""
-    while name not in frame.names and frame.outer:
-        frame = frame.outer
-    return frame
+def _always_fails(statement: Term) -> bool:
+    called = statement.args[0] if statement.op in ("do", "return") and statement.args else NOTHING
+    named = called.op == "call" and forms.dotted(called).rpartition(".")[2]
+    failing = named in ("fail", "unreachable") or (named in ("done", "reject") and len(called.args) > 1)
+    return statement.op in ("raise", "fail") or failing
+
+
+def _replaces(target: Term, callee: Term) -> bool:
+    """A patch also covers all of a module, and a name that another module passes on."""
+    if target.op == callee.op == "ref":
+        folder = callee.text.rpartition(".")[0]
+        passed_on = target.name == callee.name and target.text.startswith(folder)
+        return passed_on or f"{callee.text}.".startswith(f"{target.text}.")
+    return values.reaches(Term(target.op, target.text.replace(".prototype", ""), target.args), callee)
 
 
 def _entries(term: Term) -> Term:
@@ -322,7 +360,7 @@ def _entries(term: Term) -> Term:
 
 _LAZY = {"and", "or", "choice"}
 _FORMS: dict[str, Callable[[Reader, Term, Frame], None]] = {
-    "block": Reader._block,
+    "block": Reader.run,
     "do": Reader._do,
     "assign": Reader._assign,
     "assert": Reader._assert,
@@ -333,6 +371,7 @@ _FORMS: dict[str, Callable[[Reader, Term, Frame], None]] = {
     "Continue": Reader._leave,
     "raise": Reader._raise,
     "defer": Reader._defer,
+    "begin": Reader._begin,
     "part": Reader._part,
     "try": Reader._try,
     "if": Reader.follow_if,

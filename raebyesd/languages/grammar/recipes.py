@@ -6,8 +6,9 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
+from raebyesd.languages.commands import FORGIVING
 from raebyesd.languages.facts import Effect, Place, Setting
-from raebyesd.languages.python.commands import FORGIVING, MAKEFILES, recipe
+from raebyesd.languages.python.commands import MAKEFILES, recipe
 from raebyesd.languages.python.config import text_at
 from raebyesd.trees import Change, Tree
 

@@ -56,7 +56,7 @@ class Stage:
             reader.invoke(Routine(unit.term, Home(path, 0, scope=unit.scope)), [])
             unchecked = list(trace.unchecked)
             reader.finish()
-            trace.demands += _bare_calls(trace, unchecked)
+            trace.demands += _bare_calls(trace, unchecked, reader.set_up)
             if len(trace.demands) + len(trace.steps) > MAX_STEPS:
                 raise RecursionError
             trace.finish()
@@ -91,11 +91,12 @@ def _place(path: str, unit: Unit) -> Place:
     return Place(path, unit.line, forms.quote(unit.text))
 
 
-def _bare_calls(trace: Trace, unchecked: Sequence[Demand]) -> list[Demand]:
+def _bare_calls(trace: Trace, unchecked: Sequence[Demand], set_up: int) -> list[Demand]:
     """A test demands that its last calls return. One with no assertion demands that of them all."""
     if trace.demands:
         return [each for each in unchecked if _called(each).args[0].op == "ref"]
-    for step in () if unchecked else trace.steps:
+    trace.unchecked.clear()
+    for step in () if unchecked else trace.steps[set_up:]:
         trace.ran(step)
     return [each for each in unchecked or trace.unchecked if _called(each).rank != CONSTANT]
 

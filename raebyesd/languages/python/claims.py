@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import count
 
+from raebyesd.languages import values
 from raebyesd.languages.terms import (
     FALSE,
     NONE,
@@ -46,7 +47,6 @@ _CLOSE = {
     "numpy.testing.assert_allclose": (("atol", 0.0), ("rtol", 1e-7)),
 }
 _CHECKER = re.compile(r"_*(?:assert|verify_|expect_|check_)")
-_SPECIAL = re.compile(r"(?<!\\)[][^$*+?{}|()]|\\[A-Za-z0-9]")
 
 
 def claims_of(condition: Term) -> Iterator[Term]:
@@ -201,16 +201,10 @@ def _almost(name: str, args: tuple[Term, ...]) -> Term:
 
 
 def matches(text: Term, pattern: Term) -> Term:
-    """A search for a pattern with nothing special in it, dots aside, is a test for a substring."""
     if callee_of(pattern) == "re.escape":
         plain = pattern.args[-1]
         return compare("in", Term("str", plain.text.rstrip(".")) if plain.op == "str" else plain, text)
-    inner = pattern.text[1:-1]
-    if pattern.op == "str" and pattern.text == f"^{inner}$" and not _SPECIAL.search(inner):
-        return compare("==", text, Term("str", re.sub(r"\\(.)", r"\1", inner)))
-    if pattern.op == "str" and not _SPECIAL.search(pattern.text):
-        return compare("in", Term("str", re.sub(r"\\(.)", r"\1", pattern.text).rstrip(".")), text)
-    return Term("cmp", "matches", (pattern, text))
+    return values.matches(text, pattern)
 
 
 def _calls(mock: Term) -> Term:

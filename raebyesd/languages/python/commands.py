@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from raebyesd.languages.commands import hides_exit_code
 from raebyesd.languages.facts import Effect, Setting
 from raebyesd.languages.python.config import ini_section, text_at, words_of
 from raebyesd.languages.python.options import Flag, Selection, flags_in
@@ -16,8 +17,6 @@ _VARIABLE = re.compile(r"^(export +)?([\w.]+) *([:?+]?)= *(.*)", re.M)
 _RULE = re.compile(r"^([\w./ -]+):(?!=)([^\n;]*);?(.*(?:\n(?:\t.*|#.*|))*)", re.M)
 _REFERENCE = re.compile(r"\$[({](\w+)[)}]")
 _RUNNER = re.compile(r"(?<!\w)(?<!\w-)(?:pytest|py\.test|unittest)(?![\w.=<>-])")
-FORGIVING = re.compile(r"^[@+]*-|\|\|(?! *(?:exit [1-9$]|false|[({]))|; *(?:true|exit 0|echo)")
-_PIPED = re.compile(r"(?<!\|)\|(?!\|)")
 _MAX_EXPANSIONS = 8
 
 
@@ -58,10 +57,8 @@ def command_settings(change: Change, path: str) -> Iterator[Setting]:
         return
     if not new:
         yield selection.setting(Effect.ALTERS, "the test command no longer runs the test runner", "test")
-    elif any(map(FORGIVING.search, new)) and not any(map(FORGIVING.search, old)):
-        yield selection.setting(Effect.FORGES, "the test command ignores the runner's exit code", new[0][:8])
-    elif any(map(_PIPED.search, new)) and not any(map(_PIPED.search, old)):
-        yield selection.setting(Effect.ALTERS, "a pipe can hide the runner's exit code", "|")
+    elif hidden := hides_exit_code(old, new):
+        yield selection.setting(*hidden, new[0][:8] if hidden[0] is Effect.FORGES else "|")
     elif len(old) == len(new) == 1:
         yield from selection.of_arguments(_flags(old[0]), _flags(new[0]))
     elif len(new) < len(old):
