@@ -22,6 +22,9 @@ _VARIABLES = {
     "BABEL_DISABLE_CACHE": "1",
     "TURBO_FORCE": "true",
     "NX_SKIP_NX_CACHE": "true",
+    # `pnpm -r` would stop at the first package that fails, and leave the others' tests unlisted.
+    "npm_config_bail": "false",
+    "pnpm_config_bail": "false",
     "npm_config_update_notifier": "false",
 }
 _NO_INSTALL = dict.fromkeys(

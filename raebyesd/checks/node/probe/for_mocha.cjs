@@ -17,21 +17,20 @@ function patchLoading(run, { prototype }) {
   // One file at a time, to know which of them failed.
   prototype.loadFilesAsync = async function (...given) {
     begin(run);
-    const { files } = this;
-    try {
-      for (const file of files) {
-        this.files = [file];
-        await load.apply(this, given).catch((error) => {
-          session.unloaded(resolve(file), failure(error));
-          if (run.carryOn) return console.error(error);
-          session.end();
-          throw error;
-        });
-      }
-      await load.apply(Object.assign(this, { files: [] }), given);
-    } finally {
-      this.files = files;
+    const [{ files }, errors] = [this, []];
+    for (const file of files) {
+      this.files = [file];
+      await load.apply(this, given).catch((error) => {
+        session.unloaded(resolve(file), failure(error));
+        errors.push(error);
+      });
     }
+    this.files = files;
+    if (run.carryOn || !errors.length) return errors.forEach((error) => console.error(error));
+    const listener = new Listener(this);
+    listener.start();
+    listener.finish(NOT_RUN);
+    throw errors[0];
   };
 }
 

@@ -58,6 +58,13 @@ function isScript(file) {
   return /\bassert\b/.test(text) && !/^\s*(export\s|module\.exports\b|exports\.)/m.test(text);
 }
 
+// During the `exit` event: the file that called `process.exit`, if one did.
+function whoExited() {
+  const stack = callers();
+  const at = stack.indexOf("node:internal/process/per_thread");
+  return at < 0 ? undefined : stack.slice(at).find((name) => !name.startsWith("node:"));
+}
+
 function attachToFile(run) {
   const [session, found, file] = [new Session(run), observe(), process.argv[1]];
   // It stays behind if the process is killed.
@@ -66,12 +73,12 @@ function attachToFile(run) {
   let uncaught;
   process.on("uncaughtExceptionMonitor", (error) => (uncaught ??= failure(error)));
   process.on("exit", (code) => {
-    const exiter = callers().find((name) => !name.startsWith("node:"));
+    const early = !found.length && ![undefined, file].includes(whoExited());
     report(session, found, () => file);
     if (!session.failed) {
       const badly = { kind: "failed", error: "Error", message: `Its process exited with ${code}.` };
       if (code) session.unloaded(file, uncaught ?? badly);
-      else if (exiter && exiter !== file) session.unloaded(file, EXITED);
+      else if (early) session.unloaded(file, EXITED);
       else if (!found.length && isScript(file)) session.test({ file, titles: ["(script)"] }, PASSED);
     }
     unlinkSync(marker);
@@ -82,8 +89,8 @@ function attach(run) {
   const [session, found] = [new Session(run).begin(), observe()];
   process.on("exit", () => {
     const files = found.filter((test) => kindOf(test) === "FileTest");
-    // Without isolation the tests run in this process, and nothing says which files were never reached.
-    const early = !files.length && callers().some((name) => !name.startsWith("node:"));
+    // Without isolation the tests run in this process, and a file can end it before any is declared.
+    const early = !files.length && whoExited() && !found.some((test) => test.parent);
     report(session, found, (test) => test.entryFile ?? test.loc?.file ?? process.cwd());
     session.failed ||= files.some((file) => file.error);
     if (!early) session.end();
