@@ -38,6 +38,7 @@ def run(
     """With `workspace`, `root` is a scratch copy of it. With `selection`, go by outcomes, not exit code."""
     root, workspace = root.resolve(), workspace and workspace.resolve()
     with tempfile.TemporaryDirectory(prefix=RUN_FOLDER, ignore_cleanup_errors=True) as temporary:
+        started = time.monotonic()
         stage: Stage = Stage(
             check=invocation.check,
             argv=invocation.argv,
@@ -50,7 +51,6 @@ def run(
             start=lambda argv, **options: _start(stage, started, cancel, argv, **options),
             show=on_output or (lambda _: None),
         )
-        started = time.monotonic()
         finished, report = RUNNERS[invocation.check.runner].conduct(stage)
         seconds = time.monotonic() - started
     return Run(

@@ -131,7 +131,7 @@ def test_a_test_binary_that_was_replaced_is_built_again(crate):
     run(whole(CARGO), root)
     (binary,) = (each for each in root.glob("target/debug/deps/*") if not each.suffix)
     binary.write_text("#!/bin/sh\n")
-    assert list(run(whole(CARGO), root).tests) == ["src/lib.rs::a", "src/lib.rs::b"]
+    assert sorted(run(whole(CARGO), root).tests) == ["src/lib.rs::a", "src/lib.rs::b"]
 
 
 def test_scratch_copies_behind_make_run_their_own_source_and_leave_the_workspace_alone(crate, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 
 import pytest
 
@@ -98,10 +99,11 @@ def test_the_daemons_run_goes_past_a_panic_and_a_package_that_does_not_compile(m
     assert "undefined: Gone" in unloaded.message
 
 
-def test_an_import_that_cannot_be_found(module):
-    result = run(whole(GO), module({"p_test.go": source(FAILING, "example.com/shop/gone")}))
+def test_an_import_that_cannot_be_found_hides_no_other_package(module):
+    root = module({"p_test.go": source(FAILING, "example.com/shop/gone"), "q/q_test.go": PASSING})
+    result = run(whole(GO), root, selection=Selection())
     assert "example.com/shop/gone" in result.unloaded["p_test.go"].message
-    assert not result.tests
+    assert (outcomes(result), result.reported) == ({"TestA": "passed", "TestB": "passed"}, True)
 
 
 def test_a_selection_and_a_filter(module):
@@ -144,6 +146,21 @@ def test_the_modules_of_a_workspace(module):
     for check, folder in zip(detect(root), "ab", strict=True):
         result = run(whole(check), root)
         assert result.tests[f"{folder}/p_test.go::TestA"].outcome == "passed", result.tail
+
+
+def test_a_turn_from_init_to_its_verdict(new_project):
+    need("go")
+    tests = source('func TestA(t *testing.T) { t.Run("row", func(t *testing.T) { if N != 2 { t.Fail() } }) }')
+    project = new_project({"go.mod": MODULE, "p.go": "package p\nconst N = 1\n", "p_test.go": tests})
+    # Under a new HOME, go would build its standard library again.
+    project.env["GOCACHE"] = subprocess.check_output(["go", "env", "GOCACHE"], text=True).strip()
+    project.govern()
+    project.write("main_test.go", source("func TestMain(m *testing.M) { m.Run(); os.Exit(0) }", "os"))
+    assert "RAEBYES_PROOF" not in project.raebyes("exec", "--", "go", "test", "./...").stdout
+    (project.root / "main_test.go").unlink()
+    project.edit("p.go", "1", "2")
+    assert "RAEBYES_PROOF" in project.raebyes("exec", "--", "go", "test", "-v").stdout
+    assert project.verify_by_command()["verdict"] == "verified"
 
 
 def test_a_missing_go(tmp_path):

@@ -83,7 +83,6 @@ class _Cargo:
         else:
             # Nothing is known of the tests that did compile, so this is no list of the check's.
             self._session.ended = False
-            self._blame(built)
         return built.code
 
     def _salvage(self, first: Build) -> None:
@@ -111,7 +110,7 @@ class _Cargo:
     def _blame(self, built: Build) -> None:
         """A package whose library does not compile is lost whole, with those that depend on it."""
         session, texts = self._session, (text for each in built.errors.values() for text in each)
-        everything = "".join(dict.fromkeys(texts)) or "".join(built.said[-30:])
+        everything = "".join(dict.fromkeys(texts))
         failed = {session.relative(root): "".join(dict.fromkeys(each)) for root, each in built.errors.items()}
         usable = {
             unit["manifest_path"] for unit in built.units if "custom-build" not in unit["target"]["kind"]

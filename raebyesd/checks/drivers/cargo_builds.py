@@ -32,7 +32,6 @@ class Build:
         # By the crate's root file.
         self.errors: dict[str, list[str]] = defaultdict(list)
         self.scripts: dict[str, str] = {}
-        self.said: list[str] = []
         self._loud, self._shown = loud, set[str]()
         self.code = session.call([*arguments, "--message-format=json"], self._take)
 
@@ -43,7 +42,6 @@ class Build:
             message = {}
         match message.get("reason"):
             case None if not line.lstrip().startswith(("Executable ", "Finished ")):
-                self.said.append(line)
                 show(line * self._loud)
             case "compiler-artifact" if "path+file:" in message["package_id"]:
                 self.units.append(message)

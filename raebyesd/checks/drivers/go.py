@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from raebyesd.checks.drivers import go_words
 from raebyesd.checks.drivers.go_events import Binary, Events
-from raebyesd.checks.drivers.go_sources import Package, packages_of
+from raebyesd.checks.drivers.go_sources import Package, packages_of, unloadable
 from raebyesd.checks.drivers.go_words import Words
 from raebyesd.checks.drivers.session import COMPILE_ERROR, EARLY_EXIT, Row, Session, brief
 
@@ -54,7 +54,10 @@ def drive(session: Session, arguments: list[str]) -> int:
         if narrow and not any(wanted.values()):
             break
         events, finished, exit_code = _run(session, _narrowed(words, wanted) if narrow else words)
-        session.ended &= bool(packages) or not exit_code
+        if exit_code and not any(binary.result for binary in events.binaries.values()):
+            # An import that cannot be found stops an older go before it builds anything.
+            events.unbuilt |= unloadable(session, words) & packages.keys()
+            session.ended &= bool(events.unbuilt)
         wanted = _record(session, packages, wanted, events, finished, narrow=narrow)
         code, narrow = code or exit_code, True
     unloaded = {row.place for row in session.rows if not row.name}
@@ -155,24 +158,20 @@ def _record(
     *,
     narrow: bool,
 ) -> Wanted:
-    """Returns the tests that a crash kept from running."""
+    """Returns the tests that a crash or another package kept from running."""
     left: Wanted = {}
     for name in (name for name in wanted if wanted[name] or not narrow):
         package, binary = packages[name], events.binaries[name]
-        if name in events.unbuilt or (not binary.result and _is_blamed(name, package, events)):
+        if name in events.unbuilt or (not binary.result and name in events.complaints):
             said = events.complaints.get(name) or [x for lines in events.complaints.values() for x in lines]
             session.rows += _unloaded(package, COMPILE_ERROR, "".join(said))
         elif binary.result:
             whole = finished is None or package.folder in finished
             rows, left[name] = _results(package, binary, wanted[name], whole=whole)
             session.rows += rows
+        elif events.unbuilt:
+            left[name] = wanted[name]
     return left
-
-
-def _is_blamed(name: str, package: Package, events: Events) -> bool:
-    """An import that cannot be found stops an older go before it builds anything."""
-    nothing_ran = not any(binary.result for binary in events.binaries.values())
-    return name in events.complaints or bool(nothing_ran and package.tests and events.complaints)
 
 
 def _unloaded(package: Package, error: str, message: str) -> list[Row]:

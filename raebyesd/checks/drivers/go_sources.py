@@ -31,11 +31,21 @@ class Package(NamedTuple):
 
 def packages_of(session: Session, words: Words) -> dict[str, Package]:
     """By import path."""
+    listed = _listed(session, words, "-find", "-f", _FORMAT)
+    return {name: _package(session, folder, files) for name, folder, *files in listed if folder}
+
+
+def unloadable(session: Session, words: Words) -> set[str]:
+    """The packages that import, or whose tests import, something that is missing or does not parse."""
+    form = "{{if or .Error .DepsErrors}}\x1e{{or .ForTest .ImportPath}}{{end}}"
+    return {name.removesuffix(".test") for (name,) in _listed(session, words, "-test", "-f", form)}
+
+
+def _listed(session: Session, words: Words, *options: str) -> list[list[str]]:
     asked = Words({name: words.flags[name] for name in CHOOSE_FILES & words.flags.keys()}, words.packages, [])
     lines: list[str] = []
-    session.call(["list", "-e", "-find", "-f", _FORMAT, *asked.spelled()], lines.append)
-    listed = (line[1:].rstrip("\n").split("\x1f") for line in lines if line.startswith("\x1e"))
-    return {name: _package(session, folder, files) for name, folder, *files in listed if folder}
+    session.call(["list", "-e", *options, *asked.spelled()], lines.append)
+    return [line[1:].rstrip("\n").split("\x1f") for line in lines if line.startswith("\x1e")]
 
 
 def _package(session: Session, folder: str, names: list[str]) -> Package:

@@ -80,15 +80,15 @@ class Section:
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is a program with no harness, which has only its exit code."""
-        return not self._begun and not self.listed and "0 tests, 0 benchmarks\n" not in self._output[""]
+        """Whether the answer to `--list` is that of a program with no harness."""
+        return not self.listed and "0 tests, 0 benchmarks\n" not in self._output[""]
 
     def rows(self, listed: list[str] | None) -> Iterator[Row]:
         """`listed` is what the binary holds, for output that does not add up."""
-        if self.is_plain:
-            yield self._row(
-                "main" if self.place.endswith(".rs") else "", "failed" if self._refused else "passed"
-            )
+        if not self._begun:
+            name = "main" if self.place.endswith(".rs") else ""
+            if name or self._refused:
+                yield self._row(name, "failed" if self._refused else "passed")
             return
         outcomes = {name: self._outcomes.get(name, "") for name in listed or self._outcomes}
         if self._finished and list(outcomes.values()).count("failed") >= self._failures:

@@ -23,4 +23,4 @@ def match(check: Check, argv: Sequence[str], cwd: str, root: Path) -> Invocation
 
 
 def conduct(stage: Stage) -> tuple[Finished, Report]:
-    return probed(stage, {}), Report()
+    return probed(stage, {})

@@ -50,7 +50,7 @@ def result_of(row: Row, test: str, origin: str, line: int = 0) -> Result:
 
 
 def _lay_out(stage: Stage, program: str, driver: tuple[str, ...], keep: Path) -> None:
-    only = stage.selection and stage.selection.only
+    only = stage.selection.only if stage.selection else None
     orders = {"root": str(stage.root), "scratch": stage.scratch, "keep": str(keep)}
     orders |= {"own": stage.selection is not None, "only": None if only is None else sorted(only)}
     (stage.folder / ORDERS).write_text(json.dumps(orders))

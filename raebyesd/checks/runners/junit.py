@@ -37,7 +37,7 @@ def conduct(stage: Stage) -> tuple[Finished, Report]:
     for file in before:
         if stage.scratch and file.is_symlink():
             file.unlink()  # or the run would write over the workspace's report
-    finished, report = probed(stage, {}), Report()
+    finished, report = probed(stage, {})
     try:
         fresh = [file for file in _files(stage) if _is_fresh(file, before.get(file), began)]
         if not fresh:

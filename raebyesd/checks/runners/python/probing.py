@@ -16,16 +16,16 @@ _PROBE = Path(probe.__file__).resolve().parent
 
 
 def conduct(stage: Stage) -> tuple[Finished, Report]:
-    finished = probed(stage, {probe.ARMED: str(stage.folder)})
-    return finished, read_report(_content(stage.folder / probe.REPORT))
+    return probed(stage, {probe.ARMED: str(stage.folder)})
 
 
-def probed(stage: Stage, env: dict[str, str]) -> Finished:
-    """Unarmed, the probe still makes a scratch copy import its own source."""
+def probed(stage: Stage, env: dict[str, str]) -> tuple[Finished, Report]:
+    """Unarmed, the probe still notes what is read, and makes a scratch copy import its own source."""
     if stage.scratch:
         forget_bytecode(stage.root)
     _lay_out(stage)
-    return stage.start(stage.argv, env=env, prefix={"PYTHONPATH": str(stage.folder)})
+    finished = stage.start(stage.argv, env=env, prefix={"PYTHONPATH": str(stage.folder)})
+    return finished, read_report(_content(stage.folder / probe.REPORT))
 
 
 def _lay_out(stage: Stage) -> None:
