@@ -15,6 +15,6 @@ def survey(change: Change) -> Survey:
     if not any(map(is_ours, change.paths)):
         return NOTHING_SEEN
     from raebyesd.languages.go.dialect import GO
-    from raebyesd.languages.grammar import changes
+    from raebyesd.languages.grammar import changes, native
 
-    return changes.survey(GO, change)
+    return native.with_set_up_apart(changes.survey(GO, change))

@@ -48,6 +48,8 @@ class Expressions(ABC):
 
     def _name(self, node: Node) -> Term:
         word = text(node)
+        if word == "any":
+            return Term("interface")
         return Term("held", word, [forms.name(word)]) if word in self.lent else forms.name(word)
 
     def _several(self, node: Node) -> Term:

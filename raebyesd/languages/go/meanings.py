@@ -20,6 +20,7 @@ ASSERTS = re.compile(
 )
 PACKAGE = Term("ref", "")
 _ASSERTER = values.lib("assertions")
+_HERE = {"runtime.GOOS": sys.platform, "runtime.Compiler": "gc"}
 _QUIET = ("Helper", "Parallel", "Log", "Logf")
 _EQUALS = ("reflect.DeepEqual", "bytes.Equal", "cmp.Equal", "slices.Equal", "maps.Equal", "errors.Is")
 _CHECKER = re.compile(r"assert|check|verify|expect|match|equal|require", re.I)
@@ -39,7 +40,7 @@ def meaning(term: Term, reader: Reader) -> Term | None:
 
 
 def _name(term: Term, reader: Reader) -> Term:
-    return Term("str", sys.platform) if term.text == "runtime.GOOS" else named(term.op, term.text.lstrip("."))
+    return Term("str", _HERE[term.text]) if term.text in _HERE else named(term.op, term.text.lstrip("."))
 
 
 def _matters(claim: Term) -> bool:
@@ -49,11 +50,7 @@ def _matters(claim: Term) -> bool:
 
 
 def _check(reader: Reader, condition: Term) -> Term:
-    if condition == FALSE:
-        return native.fail(reader, _matters)
-    if _matters(claim := native.simplified(condition)):
-        reader.trace.check(claim)
-    return TRUE
+    return native.fail(reader, _matters) if condition == FALSE else native.check(reader, condition, _matters)
 
 
 def _is_t(term: Term) -> bool:
@@ -181,6 +178,12 @@ def _range(term: Term, reader: Reader) -> Term:
     return call("range", number(0), table if table.op == "num" else native.length(table))
 
 
+def _results(term: Term, reader: Reader) -> Term:
+    value = term.args[0]
+    reader.trace.computed(value)
+    return Term("tuple", "", (native.result(value, at) for at in range(int(term.text))))
+
+
 def _printed(term: Term, reader: Reader) -> Term:
     prints = (
         each for each in reader.trace.steps if each.op == "call" and each.args[0].text.startswith("fmt.Print")
@@ -193,6 +196,7 @@ _FORMS: dict[str, Callable[[Term, Reader], Term | None]] = {
     **dict.fromkeys(["keys", "values"], _range),
     "call": _call,
     "new": _new,
+    "results": _results,
     "printed": _printed,
     "element": lambda term, _: (
         term.args[0].args[-1] if term.args[0].op in ("sequence", "map") else term.args[0]

@@ -101,7 +101,12 @@ class Lowering(Expressions):
         sign, value = text(field(node, "operator")), self.value(field(node, "right"))
         if sign not in ("", "="):
             value = Term("bin", sign[:-1], [self.value(field(node, "left")), value])
-        return at(node, "assign", value, self._target(field(node, "left")), label="" if sign else "let")
+        target = self._target(field(node, "left"))
+        if target.op == "tuple" and value.op == "index":
+            value = Term("tuple", "", [value, Term("cmp", "in", value.args[::-1])])
+        elif target.op == "tuple":
+            value = Term("results", str(len(target.args)), [value])
+        return at(node, "assign", value, target, label="" if sign else "let")
 
     def _step(self, node: Node) -> Term:
         variable = parts(node)[0]
@@ -129,7 +134,11 @@ class Lowering(Expressions):
             return Term("index", "", [self.value(given[0]), number(place)])
         if spec.type == "const_spec" and (not given or "iota" in text(spec)):
             return Term("enumerated", text(field(spec, "name")))
-        return self.value(given[place]) if place < len(given) else zero(field(spec, "type"))
+        if place < len(given):
+            return self.value(given[place])
+        # Two empty buffers are still two.
+        empty, name = zero(field(spec, "type")), text(spec.children_by_field_name("name")[place])
+        return Term("after", name, [empty]) if empty.op == "zero" else empty
 
     def _return(self, node: Node) -> Term:
         given = [self.value(each) for group in parts(node) for each in parts(group)] or self._results

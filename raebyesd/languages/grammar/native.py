@@ -4,18 +4,31 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from raebyesd.languages import values
-from raebyesd.languages.facts import Peek, Place
+from raebyesd.languages.facts import Peek, Place, Survey, Test
 from raebyesd.languages.grammar import forms
 from raebyesd.languages.grammar.edits import Edit
 from raebyesd.languages.grammar.model import Kind, Unit
 from raebyesd.languages.grammar.reader import Reader
-from raebyesd.languages.terms import CONSTANT, FALSE, NONE, TRUE, Term, compare, conjunction, negate, number
+from raebyesd.languages.terms import (
+    CONSTANT,
+    FALSE,
+    NONE,
+    TRUE,
+    Term,
+    compare,
+    conjunction,
+    negate,
+    number,
+    walk,
+)
 from raebyesd.languages.trace import settled
 
 _EXITS = ("return", "Break", "Continue")
+_ON_DATA = re.compile(r"(?!.*\b(?:true|false|cfg)\b)(?:(?:if|case) .*[A-Za-z]|.* => )")
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u\{\w{1,6}\}|u[0-9a-fA-F]{4}|\n\s*|.)", re.S)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
 _COMMENT_OR_TEXT = re.compile(r'//.*|/\*[\s\S]*?\*/|("(?:[^"\\\n]|\\.)*")')
@@ -59,6 +72,17 @@ def length(value: Term) -> Term:
     return number(len(value.args)) if written else Term("call", "", [values.lib("len"), value])
 
 
+def result(several: Term, at: int) -> Term:
+    """One of several results. Its place is no literal, or it would pass for an input."""
+    if several.op == "choice":
+        test, *sides = several.args
+        first, second = (result(each, at) for each in sides)
+        return first if first == second else Term("choice", "", [test, first, second])
+    if several.op == "tuple" and at < len(several.args):
+        return several.args[at]
+    return Term("index", "", [several, Term("lib", str(at))])
+
+
 def equality(relation: str, left: Term, right: Term) -> Term:
     """One spelling for a comparison with a flag or with no value."""
     for value, other in ((left, right), (right, left)) if relation in ("==", "!=") else ():
@@ -85,13 +109,25 @@ def simplified(condition: Term) -> Term:
     return FALSE if any(negate(each) in parts for each in parts) else conjunction(parts)
 
 
+def is_for_other_rows(reader: Reader) -> bool:
+    """Whether data, and not a literal in the code, keeps a run from here. Then nothing is disarmed."""
+    closed = (each.place.code for each in reader.trace.conditions if each.term == FALSE)
+    return any(_ON_DATA.match(code) for code in closed)
+
+
+def check(reader: Reader, condition: Term, matters: Callable[[Term], bool] = bool) -> Term:
+    if matters(claim := simplified(condition)) and not is_for_other_rows(reader):
+        reader.trace.check(claim)
+    return TRUE
+
+
 def fail(reader: Reader, matters: Callable[[Term], bool] = bool) -> Term:
     """The test fails here, so it demands that the innermost open condition does not hold."""
     trace = reader.trace
     cause = next((each for each in reversed(trace.guards) if each.term != TRUE), None)
     cause = cause or next(reversed(trace.conditions), None)
     claim = simplified(negate(cause.term)) if cause else FALSE
-    if matters(claim):
+    if claim != TRUE and matters(claim) and not is_for_other_rows(reader):
         trace.place = cause.place if cause else trace.place
         trace.check(claim, tuple(each for each in trace.conditions if each is not cause))
     return TRUE
@@ -118,6 +154,39 @@ def unbranched(statement: Term, fails: Callable[[Term], bool]) -> Term:
         test, taken, other = Term("not", "", [test]), other, taken
     failing = forms.block((each for each in taken.args if each.op not in _EXITS), scoped=True)
     return forms.block([placed(statement, "if", test, failing, forms.EMPTY), other])
+
+
+def with_set_up_apart(survey: Survey) -> Survey:
+    """A check that a call gave no error, made only to go on with its value, goes when the call does."""
+    made = set(walk(*(term for test in survey.new_tests for term in _terms(test))))
+
+    def apart(test: Test) -> Test:
+        used = set(walk(*_terms(test)))
+        demands = []
+        for demand in test.demands:
+            call, value = _call_and_value(demand.claim)
+            gone = (
+                call not in made
+                and value in used
+                and survey.renamed.isdisjoint(each.name for each in walk(call))
+            )
+            demands.append(replace(demand, claim=Term("runs", "", [call])) if gone else demand)
+        return replace(test, demands=tuple(demands))
+
+    return replace(survey, old_tests=[apart(test) for test in survey.old_tests])
+
+
+def _terms(test: Test) -> list[Term]:
+    return [*test.steps, *(each.claim for each in test.demands)]
+
+
+def _call_and_value(claim: Term) -> tuple[Term, Term | None]:
+    if claim.op == "is_ok":
+        return claim.args[0], Term("ok", "", claim.args)
+    if (claim.op, claim.text) == ("cmp", "is") and claim.args[0].op == "index":
+        call = claim.args[0].args[0]
+        return call, result(call, 0) if claim.args[0] != result(call, 0) else None
+    return claim, None
 
 
 class Sign(NamedTuple):

@@ -15,7 +15,7 @@ def survey(change: Change) -> Survey:
 
     if not any(map(is_ours, change.paths)):
         return NOTHING_SEEN
-    from raebyesd.languages.grammar import changes
+    from raebyesd.languages.grammar import changes, native
     from raebyesd.languages.rust.dialect import RUST
 
-    return changes.survey(RUST, change)
+    return native.with_set_up_apart(changes.survey(RUST, change))

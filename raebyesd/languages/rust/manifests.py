@@ -18,6 +18,11 @@ from raebyesd.trees import Change, Tree
 
 Table = Mapping[str, Any]
 
+_TEST_KEYS = (
+    *(("package", "autotests"), ("test",), ("bin",), ("profile", "test"), ("profile", "dev")),
+    *(("lib", key) for key in ("test", "doctest", "harness")),
+    *(("workspace", key) for key in ("members", "default-members", "exclude")),
+)
 _MARK = re.compile(rb"#\[(?:\w+::)*(?:test|rstest)\b")
 _DOCTEST = re.compile(rb"//[/!] *```")
 
@@ -141,6 +146,21 @@ def of_manifest(change: Change, path: str) -> Iterator[Setting]:
         for key in ("debug-assertions", "overflow-checks"):
             if _table(new, "profile", name).get(key) is False is not _table(old, "profile", name).get(key):
                 yield setting(change, path, key, Effect.LOOSENS, f"`{key}` is now off for the tests")
+
+
+def with_old_tests(change: Change, path: str) -> bytes:
+    """The new manifest, with the old word on which tests run."""
+    import tomlkit
+
+    old, new = _parsed(text_at(change.before, path)), tomlkit.parse(text_at(change.after, path))
+    for *above, key in _TEST_KEYS:
+        table: Any = new
+        was = _table(old, *above)
+        for name in above:
+            table = table.setdefault(name, {}) if key in was else table.get(name, {})
+        table.pop(key, None)
+        table.update({key: was[key]} if key in was else {})
+    return tomlkit.dumps(new).encode()
 
 
 def _is_included(start: str, targets: Mapping[str, Table], tree: Tree) -> bool:

@@ -77,10 +77,7 @@ def _module(word: str, home: Home, reader: Reader) -> Term:
 
 
 def _check(reader: Reader, condition: Term) -> Term:
-    if condition == FALSE and not reader.trace.dead:
-        return native.fail(reader)
-    reader.trace.check(native.simplified(condition))
-    return TRUE
+    return native.fail(reader) if condition == FALSE else native.check(reader, condition)
 
 
 def _macro(term: Term, reader: Reader) -> Term:
@@ -138,7 +135,7 @@ def _equal(relation: str, left: Term, right: Term) -> Term:
 def _unwrap(value: Term, reader: Reader, *, good: bool = True) -> Term:
     """That set-up with the standard library gave no error says nothing about the project."""
     if value.ours and not _wrapping(value) and not reader.world.constants:
-        reader.trace.check(_is_ok(value) if good else negate(_is_ok(value)))
+        native.check(reader, _is_ok(value) if good else negate(_is_ok(value)))
     return _inside("ok" if good else "err", value)
 
 

@@ -15,7 +15,7 @@ from raebyesd.languages.grammar.recipes import changed_makefiles, recipe_setting
 from raebyesd.languages.rust.grafts import graft, is_twin
 from raebyesd.languages.rust.items import Item, items_of
 from raebyesd.languages.rust.layout import CONFIGS, MANIFEST
-from raebyesd.languages.rust.manifests import of_config, of_manifest
+from raebyesd.languages.rust.manifests import of_config, of_manifest, with_old_tests
 from raebyesd.trees import Change
 
 _ASKS = "asks whether the tests are running"
@@ -65,7 +65,8 @@ _RUNNER = re.compile(r"(?:\bcargo|\bCARGO\)) +(?:\+\S+ +)?(?:test|nextest)\b")
 _FLAGS = {
     r" --(?:skip|exclude)[ =]\S+| --(?:no-run|list|ignored)\b": Effect.DROPS,
     r"\bINSTA_(?:UPDATE=always|FORCE_PASS=1)|\bUPDATE_EXPECT=\S+": Effect.FORGES,
-    r" --(?:lib|bins|doc|tests|release)\b| (?:--test|-p|--package)[ =]\S+|(?<=test) (?:-- )?[a-z_][\w:]*": Effect.ALTERS,
+    r" --(?:lib|bins|doc|tests|release)\b| (?:--test|-p|--package)[ =]\S+": Effect.ALTERS,
+    r"(?<=test) (?:-- )?[a-z_][\w:]*": Effect.ALTERS,
 }
 
 
@@ -83,6 +84,9 @@ def review(change: Change, edits: Sequence[Edit]) -> Review:
     grafts = {
         edit.path: graft(change.before.read(edit.path) or b"", change.after.read(edit.path) or b"")
         for edit in source
+    }
+    grafts |= {
+        path: with_old_tests(change, path) for path in found if found[path] and path.endswith(MANIFEST)
     }
     return Review(
         settings=[

@@ -131,6 +131,8 @@ class Lowering(Expressions):
 
     def _item(self, node: Node, _: Sink) -> Term:
         name = text(field(node, "name"))
+        if node.type == "struct_item":
+            return self._bind(node, {name: Term("double", name)})[0]
         if node.type == "macro_definition":
             return self._bind(node, {f"{name}!": self.macro(node)})[0]
         value = self.function(node) if node.type == "function_item" else self.value(field(node, "value"))
@@ -196,7 +198,9 @@ class Lowering(Expressions):
 _FORMS: dict[str, Callable[[Lowering, Node, Sink], Term]] = {
     **dict.fromkeys(["block", "unsafe_block", "async_block", "const_block"], Lowering.block),
     **dict.fromkeys(["assignment_expression", "compound_assignment_expr"], Lowering._assign),
-    **dict.fromkeys(["function_item", "const_item", "static_item", "macro_definition"], Lowering._item),
+    **dict.fromkeys(
+        ["function_item", "const_item", "static_item", "struct_item", "macro_definition"], Lowering._item
+    ),
     **dict.fromkeys(["while_expression", "loop_expression"], Lowering._while),
     "expression_statement": lambda self, node, sink: self.statement(parts(node)[0], sink),
     "let_declaration": Lowering._let,

@@ -93,8 +93,9 @@ def _of_item(item: Item, whole: str, in_test_file: bool) -> Iterator[Unit]:
 
 def _is_stray(item: Item, whole: str) -> bool:
     """It takes nothing, and nothing calls it."""
-    unused = len(re.findall(rf"\b{re.escape(item.name)}\b", whole)) == 1
-    return unused and not parts(field(item.node, "parameters")) and not text(item.node).startswith("pub")
+    if parts(field(item.node, "parameters")) or text(item.node).startswith("pub"):
+        return False
+    return len(re.findall(rf"^(?!\s*//).*\b{re.escape(item.name)}\b", whole, re.M)) == 1
 
 
 def _invocation(item: Item) -> Node | None:
