@@ -19,7 +19,8 @@ def relay(client: str, payload: bytes) -> int:
                 return _pass_on(link)
     except (RaebyesError, OSError) as error:
         print(f"RAEBYES could not answer, so this is unverified: {error}", file=sys.stderr)
-        return 0 if client.partition(":")[0] in _DENY_ON_ERROR else 1
+        # Copilot runs Claude's hooks too.
+        return 0 if client.partition(":")[0] in _DENY_ON_ERROR or "COPILOT_HOOK_DIR" in os.environ else 1
     except KeyboardInterrupt:
         return 1
     return 0

@@ -80,9 +80,11 @@ def render(payload: bytes, reply: Reply) -> bytes:
     return b"" if name == "PreToolUse" else b"{}\n"
 
 
-def last_message(transcript: bytes) -> str:
+def _with_message(stop: Event, transcript: bytes) -> Event:
     last = next(filter(None, calls.records(transcript)), {})
-    return str(last.get("content") or "") if last.get("type") == "PLANNER_RESPONSE" else ""
+    return (
+        replace(stop, text=str(last.get("content") or "")) if last.get("type") == "PLANNER_RESPONSE" else stop
+    )
 
 
 def sample(cwd: str) -> bytes:
@@ -122,5 +124,6 @@ ADAPTER = Adapter(
         "Antigravity runs a project's hooks only in a workspace that you have trusted.",
         "Antigravity cannot show the verdict. `raebyes status` does.",
     ),
-    last_message=last_message,
+    consults={"stop": _with_message},
+    hides_parents=True,
 )

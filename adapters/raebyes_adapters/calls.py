@@ -6,7 +6,7 @@ import hashlib
 import json
 import os.path
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -197,6 +197,6 @@ def _first(given: Data, names: Sequence[str]) -> str:
     return next(filter(None, (field(given, name, "") for name in names)), "")
 
 
-def records(transcript: bytes) -> list[Data]:
+def records(transcript: bytes) -> Iterator[Data]:
     """Of a JSON Lines file, the latest first. Its first and last lines may be cut."""
-    return [jsonfile.as_loaded(line, comments=False) for line in reversed(transcript.splitlines())]
+    return (jsonfile.as_loaded(line, comments=False) for line in reversed(transcript.splitlines()))

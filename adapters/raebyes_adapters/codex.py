@@ -47,6 +47,16 @@ def _epitaph(data: Data, call: str) -> str:
     return f'"call_id":"{call}","output"' if call and data.get("tool_name") == "apply_patch" else ""
 
 
+def _with_exit_code(done: Event, transcript: bytes) -> Event:
+    """The payload has none. Where the transcript has none either, the guess from the output stands."""
+    mark = f'"id":"{done.call}"'.encode(errors="replace")
+    lines = b"\n".join(each for each in transcript.splitlines() if mark in each)
+    for record in calls.records(lines):
+        if isinstance(code := jsonfile.at(record, "payload", "item", "exit_code"), int):
+            return replace(done, failed=code != 0)
+    return done
+
+
 def render(payload: bytes, reply: Reply) -> bytes:
     """Before a tool call, `continue: false` would void the denial."""
     return payloads.render(payload, replace(reply, halt=""))
@@ -79,6 +89,7 @@ ADAPTER = Adapter(
     home_settings=(".codex/config.toml",),
     off_switches=off_switches,
     signs=Signs(project=(".codex",), home=(".codex",), programs=("codex",)),
+    consults={"done": _with_exit_code},
     advice=(
         "Codex skips hooks that you have not trusted. Start it here, and trust them in /hooks.",
         "`codex exec` does not show the verdict. `raebyes status` does.",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from datetime import datetime
 
 from raebyes_adapters import calls, hookfile, jsonfile
 from raebyes_adapters.calls import Data, field
@@ -46,17 +47,20 @@ def parse(payload: bytes) -> Event:
     # A sub-agent has a session id of its own.
     child, own = field(data, "agentId", ""), calls.required(data, "sessionId")
     event = calls.origin(field(data, "parentAgentId", "") or own, field(data, "cwd", ""), child)
+    if "hookName" in data:  # a permission request, which it also sends for what is allowed
+        return event
     if "toolName" in data:
         return _call(event, data)
     if "prompt" in data:
         notified = (prompt := field(data, "prompt", "")).lstrip().startswith("<system_notification>")
-        return replace(event, kind="wake" if child or notified else "prompt", text=prompt, mute=True)
+        return replace(event, kind="wake" if child or notified else "prompt", text=prompt)
     if child:
         return event
     if "stopReason" in data:
-        return replace(event, kind="stop", transcript=field(data, "transcriptPath", ""))
+        mark = f'"timestamp":{_milliseconds(data.get("timestamp"))}'
+        return replace(event, kind="stop", transcript=field(data, "transcriptPath", ""), epitaph=mark)
     if "source" in data:
-        return replace(event, kind="start")
+        return replace(event, kind="start", unawaited=True)
     return replace(event, kind="end") if "reason" in data else event
 
 
@@ -72,8 +76,6 @@ def _call(event: Event, data: Data) -> Event:
     call = calls.before(
         event, _TOOLS, field(data, "toolName", ""), field({"toolArgs": given}, "toolArgs", {})
     )
-    if data.get("hookEventName") == "PermissionRequest":
-        return calls.asking(call)
     if "toolResult" not in data and "error" not in data:
         return call
     result = _camel(field(data, "toolResult", {}))
@@ -91,13 +93,22 @@ def render(payload: bytes, reply: Reply) -> bytes:
     return calls.dump(shown) + calls.dump(answer)
 
 
-def last_message(transcript: bytes) -> str:
+def _milliseconds(time: object) -> int:
+    if isinstance(time, str):
+        return round(datetime.fromisoformat(time).timestamp() * 1000)
+    return time if isinstance(time, int) else 0
+
+
+def _with_message(stop: Event, transcript: bytes) -> Event | None:
+    """The transcript is written a moment late, and has caught up once it records this very hook."""
+    began = [line for line in transcript.splitlines() if b'"hook.start"' in line]
+    if began and not any(stop.epitaph.encode() in line for line in began):
+        return None
     for record in calls.records(transcript):
-        if record.get("type") == "user.message":
-            break
-        if record.get("type") == "assistant.message":
-            return str(jsonfile.at(record, "data", "content") or "")
-    return ""
+        if record.get("type") in ("assistant.message", "user.message"):
+            said = record["type"] == "assistant.message" and jsonfile.at(record, "data", "content")
+            return replace(stop, text=str(said or ""))
+    return stop
 
 
 def sample(cwd: str) -> bytes:
@@ -133,10 +144,8 @@ ADAPTER = Adapter(
         programs=("copilot",),
     ),
     instructions=".github/copilot-instructions.md",
-    advice=(
-        "Copilot CLI runs a project's hooks only in a folder that you have trusted.",
-        "`copilot -p` does not show the verdict. `raebyes status` does.",
-    ),
-    last_message=last_message,
+    advice=("Copilot CLI runs a project's hooks only in a folder that you have trusted.",),
+    consults={"stop": _with_message},
+    hides_parents=True,
     borrows=borrows,
 )

@@ -38,7 +38,7 @@ def parse(payload: bytes) -> Event:
     event = replace(calls.origin(calls.required(data, "conversation_id"), cwd), mute=True)
     match _name(data):
         case "sessionStart":
-            return replace(event, kind="start")
+            return replace(event, kind="start", unawaited=True)
         case "beforeSubmitPrompt" | "userPromptSubmit":
             return replace(event, kind="prompt", text=field(data, "prompt", ""))
         case "preToolUse":
@@ -112,5 +112,6 @@ ADAPTER = Adapter(
         "Cursor runs a project's hooks only in a workspace that you have trusted.",
         "Cursor cannot show the verdict. `raebyes status` does.",
     ),
+    hides_parents=True,
     borrows=lambda payload: b'"cursor_version"' in payload and "cursor_version" in calls.load(payload),
 )

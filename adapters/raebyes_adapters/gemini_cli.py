@@ -64,7 +64,10 @@ def parse(payload: bytes) -> Event:
 
 
 def _call(event: Event, data: Data) -> Event:
-    return calls.before(event, _TOOLS, field(data, "tool_name", ""), field(data, "tool_input", {}))
+    given = field(data, "tool_input", Data())
+    call = calls.before(event, _TOOLS, field(data, "tool_name", ""), given)
+    # It searches for a relative path, and decodes any as a URL.
+    return replace(call, inexact=call.kind == "edit" and not re.fullmatch("/[^%]*", given["file_path"]))
 
 
 def render(payload: bytes, reply: Reply) -> bytes:

@@ -49,7 +49,8 @@ class Event:
     # done: the call failed, or the person cut it short.
     failed: bool = False
     interrupted: bool = False
-    # The client's record of the session, and the text that is in it once this call has a result of any kind.
+    # The client's record of the session, and the text that is in it once this call has a result of any kind,
+    # or once it has caught up with this stop.
     transcript: str = ""
     epitaph: str = ""
     # read: the absolute paths of files that the agent is shown, whole or in part.
@@ -58,8 +59,12 @@ class Event:
     edits: Mapping[str, Simulation] = field(default_factory=dict)
     # For each file that is moved here, where from. Its simulation takes the bytes found there.
     moves: Mapping[str, str] = field(default_factory=dict)
+    # edit: where there is no such file, the client may look for one of that name elsewhere.
+    inexact: bool = False
     # shell: the command line. prompt, said and stop: the message. config: the file's absolute path.
     text: str = ""
+    # start: the client does not wait for this hook, so its first prompt may overtake it.
+    unawaited: bool = False
     # stop: the message begins with those of the stops that were held.
     cumulative: bool = False
     # stop: processes of the agent's are still running.
@@ -68,6 +73,11 @@ class Event:
     final: bool = False
     # The client shows the person nothing of this hook's reply.
     mute: bool = False
+
+    @property
+    def wild(self) -> bool:
+        """Of a call that writes: it may write any file."""
+        return self.kind != "edit" or self.inexact
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,8 +155,10 @@ class Adapter:
 
     # Takes the project's root to lines for the agent's shell to load before each command.
     shell_setup: Callable[[str], str] = lambda _: ""
-    # Takes the end of `Event.transcript` to the agent's last message.
-    last_message: Callable[[bytes], str] | None = None
+    # For one kind of event, adds what only the end of its transcript has. None while that is yet to come.
+    consults: Mapping[Kind, Callable[[Event, bytes], Event | None]] = field(default_factory=dict)
+    # A sub-agent's calls may come under a session of their own, which no stop ever ends.
+    hides_parents: bool = False
     # Whether a payload for Claude Code's hook comes from this client, which reads Claude's settings too.
     borrows: Callable[[bytes], bool] = lambda _: False
 

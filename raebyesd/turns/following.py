@@ -39,7 +39,7 @@ class Follower:
             self._presence.hear(event, hook)
             if self._judge.bench.running:
                 self._presence.doubt()
-            if event.kind in ("start", "prompt", "end"):
+            if event.kind in ("start", "prompt", "end") and not event.unawaited:
                 self._the_person_speaks(event)
             elif event.kind == "done":
                 self._call_ended(event)

@@ -46,8 +46,7 @@ class Call:
 
     @property
     def wild(self) -> bool:
-        """It may write any file."""
-        return self.event.kind != "edit"
+        return self.event.wild
 
 
 @dataclass
@@ -109,7 +108,7 @@ class Presence:
         self._sessions[session].reports_tools = True
 
     def begin(self, event: Event) -> None:
-        older = frozenset(psutil.pids() if event.kind != "edit" else ())
+        older = frozenset(psutil.pids() if event.wild else ())
         with self._lock:
             session = self._sessions[event.session]
             self._calls[event.session, event.call] = Call(event, session.client, older, session.steady)

@@ -3,26 +3,18 @@
 from __future__ import annotations
 
 import json
-import shutil
-import subprocess
-import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import pytest
+from clients import offline
+from clients.scripted_model import URL, Step
 
-from clients.scripted_model import Step
-
-HERE = Path(__file__).parent
-CLAUDE = HERE.parents[1] / ".tools/node_modules/.bin/claude"
-# The user keeps their own id, so that the daemon's socket is the same inside and out.
-UNSHARE = ["unshare", "--map-current-user", "--keep-caps", "--net"]
 OFFLINE = {
     "ANTHROPIC_API_KEY": "dummy",
+    "ANTHROPIC_BASE_URL": URL,
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "DISABLE_AUTOUPDATER": "1",
     "DISABLE_TELEMETRY": "1",
@@ -83,15 +75,6 @@ def edit(path: Path, old: str, new: str, replace_all: bool = False) -> Step:
     return {"name": "Edit", "input": given}
 
 
-@cache
-def why_unavailable() -> str:
-    if not CLAUDE.exists():
-        return "Claude Code is not in .tools: `make test` installs it where npm exists"
-    if not shutil.which("unshare") or subprocess.run([*UNSHARE, "true"], capture_output=True).returncode:
-        return "`unshare` cannot make a network namespace here"
-    return ""
-
-
 def run(
     root: Path,
     script: Sequence[Step],
@@ -101,21 +84,8 @@ def run(
     exits: int = 0,
 ) -> Session:
     """One prompt in `root`. The client gets `env` and nothing of ours."""
-    if reason := why_unavailable():
-        pytest.skip(reason)
+    client = ["claude", "-p", "Fix the bug.", "--output-format", "stream-json", "--verbose", *flags]
     with tempfile.TemporaryDirectory() as scratch:
-        steps, log = Path(scratch, "script.json"), Path(scratch, "request.json")
-        steps.write_text(json.dumps(script))
-        model = [sys.executable, HERE / "scripted_model.py", steps, log]
-        client = [CLAUDE, "-p", "Fix the bug.", "--output-format", "stream-json", "--verbose", *flags]
-        done = subprocess.run(
-            [*UNSHARE, *model, *client],
-            cwd=root,
-            env={**OFFLINE, "CLAUDE_CODE_TMPDIR": scratch, **env},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=300,
-        )
-        assert done.returncode == exits, (done.stdout[-2000:], done.stderr[-2000:])
-        seen = json.dumps(json.loads(log.read_bytes())["messages"])
-    return Session([json.loads(line) for line in done.stdout.splitlines()], seen)
+        done = offline.run(root, script, client, {**OFFLINE, "CLAUDE_CODE_TMPDIR": scratch, **env}, exits)
+    stream = [json.loads(line) for line in done.stdout.splitlines()]
+    return Session(stream, json.dumps(json.loads(done.request)["messages"]))
