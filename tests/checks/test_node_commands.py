@@ -93,7 +93,7 @@ def test_pnpm_is_known_by_its_files(tmp_path):
         ("vitest run", "pnpm test", "npm test", "whole"),
         ("vitest run", "yarn run test", "npm test", "whole"),
         ("vitest run", "npm test -- --reporter verbose", "npm test -- --reporter verbose", "whole"),
-        ("vitest run", "pnpm test cart -t sums", "npm test -- -t sums cart", "narrowed"),
+        ("vitest run", "pnpm test cart -t sums", "npm test -- cart -t sums", "narrowed"),
         ("vitest run", "npm run other", "npm test -- --silent", "whole"),
         ("tsc && vitest run", "npx vitest run", "npm test", "whole"),
         ("vitest run && eslint .", "pnpm exec vitest --run", "npm test", "whole"),
@@ -101,7 +101,7 @@ def test_pnpm_is_known_by_its_files(tmp_path):
         ("vitest run -c a.ts unit", "npx vitest run", "vitest -c a.ts", "unknown"),
         ("jest", "./node_modules/.bin/jest test/a.js", "npm test -- test/a.js", "narrowed"),
         ("jest", "npx jest --bail --watchAll=false", "npm test -- --bail", "narrowed"),
-        ("TZ=UTC mocha -r s.js 'test/*.js'", "npx mocha a.js", "env TZ=UTC mocha -r s.js a.js", "narrowed"),
+        ("TZ=UTC mocha -r s.js 'test/*.js'", "npx mocha a.js", "env TZ=UTC mocha a.js -r s.js", "narrowed"),
         ("node --test", "node --test", "npm test", "whole"),
         (
             "node --import tsx --test t/*.ts",

@@ -238,6 +238,18 @@ def test_the_daemons_own_run_reaches_every_runner(tmp_path):
     assert outcomes(result) == {"one": "failed", "two": "passed", "three": "failed", "four": "passed"}
 
 
+@pytest.mark.parametrize("runner", ["node", "mocha"])
+def test_a_replay_loads_commonjs_tests_in_a_package_that_became_modules(tmp_path, runner):
+    files = {
+        "package.json": package(type="module"),
+        "src/index.js": "export const answer = 1;",
+        "test/a.js": suite(runner, "it('one', () => assert.strictEqual(require('../src').answer, 1));"),
+    }
+    root = project(tmp_path / "copy", runner, files)
+    assert list(play(root, runner).unloaded) == ["test/a.js"]
+    assert outcomes(play(root, runner, workspace=tmp_path / "workspace")) == {"one": "passed"}
+
+
 def test_a_script_that_starts_no_runner_reports_nothing(tmp_path):
     result = play(project(tmp_path, "node", {}, "echo ok"), "node", "npm test")
     assert (result.exit_code, result.reported) == (0, False)

@@ -127,11 +127,10 @@ def _by_script(base: _Base, request: Request) -> Invocation | None:
         if not request.arguments:
             return base.plus((), narrowed=False)
         tail = base.tail
-        added = tail and _added(base, tail, request.arguments, base.folder)
+        added = _added(base, tail, request.arguments, base.folder) if tail else None
         if tail is None or added is None:
             return None
-        words = [*_flat(added.options), *added.operands]
-        return base.plus(words, narrowed=bool(added.operands) or _narrows(tail, added))
+        return base.plus(_spelled(tail, added), narrowed=bool(added.operands) or _narrows(tail, added))
     other = list(steps(["npm", "run", request.script], base.root / base.folder))
     call = _plain_call([*other[0], *request.arguments]) if len(other) == 1 else None
     return _by_runner(base, call, base.folder) if call else None
@@ -146,11 +145,11 @@ def _by_runner(base: _Base, asked: Call, cwd: str) -> Invocation | None:
         return None
     if added.operands == [os.path.normpath(each) for each in own.operands]:
         added.operands, own.operands = [], []
-    narrowed, words = bool(added.operands) or _narrows(call, added), [*_flat(added.options), *added.operands]
+    narrowed = bool(added.operands) or _narrows(call, added)
     # Node takes no option after a file.
     appendable = base.tail and not (call.runner == "node" and split("node", call.arguments).operands)
     if not own.operands and (appendable or not narrowed):
-        return base.plus(words if appendable else (), narrowed=narrowed)
+        return base.plus(_spelled(call, added) if appendable else (), narrowed=narrowed)
     if len(base.steps) > 1 or any("$" in word for word in (*call.launcher, *_flat(own.options))):
         return None  # alone, the runner would miss what the script does first
     files = () if added.operands or own.operands else split(call.runner, call.arguments).operands
@@ -158,7 +157,8 @@ def _by_runner(base: _Base, asked: Call, cwd: str) -> Invocation | None:
         return None  # only the script's shell expands it
     variables = ["env"] if VARIABLE.match(call.launcher[0]) else []
     flag = ["--test"] if call.runner == "node" else []
-    argv = [*variables, *call.launcher, *flag, *_flat(own.options), *words, *files]
+    words = Words([*own.options, *added.options], [*added.operands, *files])
+    argv = [*variables, *call.launcher, *flag, *_spelled(call, words)]
     return base.instead(argv, "narrowed" if narrowed or base.extent == "narrowed" else "unknown")
 
 
@@ -174,6 +174,12 @@ def _added(base: _Base, call: Call, arguments: Sequence[str], cwd: str) -> Words
 
 def _narrows(call: Call, added: Words) -> bool:
     return any(kind_of(call.runner, option) == "narrowing" for option in added.options)
+
+
+def _spelled(call: Call, words: Words) -> list[str]:
+    """Files come first, where an option such as `--silent` cannot take one. Node wants them last."""
+    options = _flat(words.options)
+    return [*options, *words.operands] if call.runner == "node" else [*words.operands, *options]
 
 
 def _flat(options: Sequence[tuple[str, ...]]) -> list[str]:

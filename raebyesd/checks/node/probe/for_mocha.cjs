@@ -113,6 +113,7 @@ function patchRunning(run, { prototype }) {
 function attach(run, Mocha) {
   if (attached) return;
   attached = true;
+  if (run.scratch) require("./formats.cjs").acceptCommonJs(run);
   patchLoading(run, Mocha);
   patchRunning(run, Mocha);
 }

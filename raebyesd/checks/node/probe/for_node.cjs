@@ -70,6 +70,7 @@ function attachToFile(run) {
   // It stays behind if the process is killed.
   const marker = `${run.unfinished}/${session.key}`;
   writeFileSync(marker, session.relative(file));
+  if (run.scratch) require("./formats.cjs").acceptCommonJs(run);
   let uncaught;
   process.on("uncaughtExceptionMonitor", (error) => (uncaught ??= failure(error)));
   process.on("exit", (code) => {
