@@ -97,8 +97,7 @@ class Tally:
 
     def _with_results(self, run: Run, listing: bool) -> Tally:
         tests = {}
-        # A test's id may differ between runs, so only those of the last listing count.
-        for name in run.tests if listing else self.tests if self.listed else self.tests.keys() | run.tests:
+        for name in self._names(run, listing):
             known = (each[name] for each in (run.tests, self.tests) if name in each)
             rank = _RANK if name in self.won_together or not self.lost_together[name] else _RANK_IF_LOST
             tests[name] = max(known, key=lambda result: rank[result.outcome])
@@ -111,6 +110,17 @@ class Tally:
             broken=None if listing else self.broken,
             reads={**self.reads, **reads},
         )
+
+    def _names(self, run: Run, listing: bool) -> list[str]:
+        """A test's id may differ between runs, so only those of the last listing count. But a listing has
+        only the parent of subtests, which show once that has run."""
+        listed = run.tests if listing else self.tests if self.listed else {**self.tests, **run.tests}
+        subtests = (
+            test.id
+            for test in (self.tests if listing else run.tests).values()
+            if test.origin in listed and (not listing or listed[test.origin].outcome == "not_run")
+        )
+        return list(dict.fromkeys([*listed, *subtests]))
 
     def _fault(self, name: str, run: Run) -> Result:
         error = {
