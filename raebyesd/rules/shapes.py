@@ -74,7 +74,7 @@ def outline(term: Term, depth: int = 6) -> Term:
         head = Term("called", first.args[0].text) if first.op == "call" else Term(first.op)
         return Term(term.op, "", (head, *term.args[1:]))
     if term.op in ("after", "each", "comprehension", "given", "choice") or not depth:
-        return Term(term.op)
+        return Term("called" if term.op == "call" else term.op)
     if term.rank != COMPUTED:
         return term
     return Term(term.op, term.text, (outline(arg, depth - 1) for arg in term.args))
