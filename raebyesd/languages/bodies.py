@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import islice, product
 
 from raebyesd.languages.facts import Answer, Branch
 from raebyesd.languages.flow import Flow
@@ -137,7 +137,8 @@ def _keys(condition: Term) -> list[Keys]:
     if condition.op == "or":
         return [keys for part in condition.args for keys in _keys(part)]
     if condition.op == "and":
-        return [a | b for a, b in product(*map(_keys, condition.args))][:_MAX_ALTERNATIVES]
+        ways = islice(product(*map(_keys, condition.args)), _MAX_ALTERNATIVES)
+        return [frozenset().union(*each) for each in ways]
     return list(_pinned(condition)) or [frozenset()]
 
 

@@ -65,9 +65,9 @@ def said(inspection):
     return {each for each in found if not each.startswith("SETUP")}
 
 
-def table(*names):
+def table(*names, folder=Path(__file__).parent / "tables"):
     """Rows of these tables: `== name [-> outcome]`, then the old and new text, parted by `--`."""
-    text = "".join((Path(__file__).parent / "tables" / f"{name}.txt").read_text("utf-8") for name in names)
+    text = "".join((folder / f"{name}.txt").read_text("utf-8") for name in names)
     rows = {}
     for entry in f"\n{text}".split("\n== ")[1:]:
         title, _, body = entry.partition("\n")

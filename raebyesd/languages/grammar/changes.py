@@ -11,9 +11,11 @@ from raebyesd.languages.grammar.edits import Edit
 from raebyesd.languages.grammar.model import Dialect, Kind, Unit
 from raebyesd.languages.grammar.modules import Module, module_at
 from raebyesd.languages.grammar.reach import Reach, mentions
-from raebyesd.languages.grammar.stage import MAX_UNTOUCHED_TESTS, Stage, id_of
+from raebyesd.languages.grammar.stage import Stage, id_of
 from raebyesd.languages.terms import Term, atoms
 from raebyesd.trees import Change
+
+MAX_UNTOUCHED_TESTS = 300
 
 Symbol = tuple[str, str]
 
@@ -27,7 +29,7 @@ def survey(dialect: Dialect, whole: Change) -> Survey:
     edits = [edit for edit in edits if edit.path not in faults]
     source = [edit for edit in edits if edit.source]
     reach = Reach(dialect, change, edits)
-    before, after = Stage(dialect, change.before), Stage(dialect, change.after)
+    before, after = (Stage(dialect, tree, change.paths) for tree in (change.before, change.after))
     old_tests, new_tests, unread = _tests(change, reach, before, after)
     old_functions = [f for e in source for f in before.functions(e.path, _affected(e, e.old, e.removed))]
     new_functions = [f for e in source for f in after.functions(e.path, _affected(e, e.new, e.added))]

@@ -92,7 +92,7 @@ class Reach:
         edit, names = self.edits[path], self._names.get(path, set())
         trees = self._change.before, self._change.after
         every = (*edit.old.tests, *edit.new.tests)
-        whole = "*" in names or len({self._dialect.hidden(path, tree) for tree in trees}) > 1
+        whole = "*" in names or (every and len({self._dialect.hidden(path, tree) for tree in trees}) > 1)
         keys = {unit.key for unit in (*edit.removed, *edit.added) if unit.kind is Kind.TEST}
         keys |= {unit.key for unit in every if whole or path in self._whole or mentions(unit, names)}
         old, new = ([unit for unit in side.tests if unit.key in keys] for side in (edit.old, edit.new))

@@ -11,7 +11,18 @@ from raebyesd.languages.flow import MAX_TERM_DEPTH, Flow
 from raebyesd.languages.grammar import forms
 from raebyesd.languages.grammar.claims import claims_of
 from raebyesd.languages.grammar.world import Home, World
-from raebyesd.languages.terms import FALSE, NONE, NOTHING, TRUE, Term, callee_of, negate, number, walk
+from raebyesd.languages.terms import (
+    CONSTANT,
+    FALSE,
+    NONE,
+    NOTHING,
+    TRUE,
+    Term,
+    callee_of,
+    negate,
+    number,
+    walk,
+)
 from raebyesd.languages.trace import Frame, Routine, Trace, settled
 
 _PLAIN = {"list", "tuple", "set", "dict", "pair", "star", "field", "and", "or", "kw"}
@@ -42,7 +53,9 @@ class Reader(Flow):
         self.last = NOTHING  # what the latest statement worked out
         self._callbacks: dict[Term, Routine] = {}
         self.set_up = 0  # how many steps come before those of the test itself
+        self.counts_assertions = False  # so the test fails if a handler with one does not run
         self._doubtful: set[Term] = set()
+        self._volatile: set[str] = set()  # variables that a callback may assign at any time
         self._globals: dict[str, Frame] = {}
         self._deferred: list[tuple[Term, Frame]] = []
 
@@ -190,6 +203,7 @@ class Reader(Flow):
                 if routine := self.world.routines.get(inner):
                     super().lend(*(seen for seen in inner.args if not seen.args))
                     for word in _names_in(routine.definition)[1]:
+                        self._volatile.add(word)
                         value = self._variable(word, routine.home)
                         if value.op != "after":
                             self._holder(word, routine.home).names[word] = Term("after", word, [value])
@@ -214,6 +228,8 @@ class Reader(Flow):
         if value.depth > MAX_TERM_DEPTH:
             value = Term("deep", str(value.key))
         if target.op == "name":
+            if not declare and target.text in self._volatile and value.rank == CONSTANT:
+                value = Term("after", target.text, [value])
             (frame if declare or target == forms.RESULT else self._holder(target.text, frame)).names[
                 target.text
             ] = value
@@ -308,6 +324,9 @@ class Reader(Flow):
     def _try(self, statement: Term, frame: Frame) -> None:
         body, target, handler, closing = statement.args
         expects = handler != NOTHING and bool(body.args) and _always_fails(body.args[-1])
+        attempted = forms.block(body.args[:-1]) if expects else body
+        if self.counts_assertions and any(map(self._may_fail, handler.args)):
+            expects = expects or not any(map(self._may_fail, walk(body)))
         passes_on = handler == NOTHING or any(map(self._may_fail, walk(handler)))
         hides = not (expects or passes_on) or any(each.op == "return" for each in closing.args)
         place = frame.place(statement)
@@ -317,7 +336,7 @@ class Reader(Flow):
             self.trace.swallowing(place if hides else None),
             self.trace.guarded(negate(Term("failed")) if doubt else TRUE, place),
         ):
-            self.run(forms.block(body.args[:-1]) if expects else body, frame)
+            self.run(attempted, frame)
         attempt = self.last
         if expects:
             self.trace.place = place

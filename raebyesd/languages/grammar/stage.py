@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from raebyesd.languages.facts import Demand, Fault, Function, Place, Test
@@ -15,7 +16,7 @@ from raebyesd.languages.terms import CONSTANT, Term
 from raebyesd.languages.trace import Routine, Trace
 from raebyesd.trees import Tree
 
-MAX_UNTOUCHED_TESTS = 300
+MAX_NAMING_TESTS = 100
 MAX_STEPS = 20_000
 
 
@@ -24,19 +25,21 @@ def id_of(path: str, unit: Unit) -> str:
 
 
 class Stage:
-    def __init__(self, dialect: Dialect, tree: Tree) -> None:
+    def __init__(self, dialect: Dialect, tree: Tree, changed: Collection[str]) -> None:
+        self._changed = changed
+        self._folders = {posixpath.dirname(path) for path in changed}
         self._dialect, self._tree = dialect, tree
         self._world = World(dialect, tree, read)
         self._source = World(dialect, tree, read, constants=True)
         self._traces: dict[tuple[str, Unit], Trace] = {}
         self.refused: dict[str, Fault] = {}
 
-    def tests(self, path: str, units: Iterable[Unit]) -> Iterator[Test]:
+    def tests(self, path: str, units: Sequence[Unit]) -> Iterator[Test]:
         """Tests that share a name are one test."""
         groups: dict[tuple[str, str], list[Unit]] = {}
+        unseen = self._dialect.hidden(path, self._tree) if units else ""
         for unit in units:
-            hidden = unit.hidden or self._dialect.hidden(path, self._tree)
-            groups.setdefault((id_of(path, unit), hidden), []).append(unit)
+            groups.setdefault((id_of(path, unit), unit.hidden or unseen), []).append(unit)
         for (name, hidden), group in groups.items():
             try:
                 traces = [self._trace(path, unit) for unit in group]
@@ -64,15 +67,20 @@ class Stage:
         return self._traces[path, unit]
 
     def tests_naming(self, words: Collection[str]) -> Sequence[Test]:
+        """Those beside the change come first, as a common word is in more tests than are worth reading."""
         found: list[Test] = []
-        for path in files_of_tests(self._dialect, self._tree, words):
+        paths = files_of_tests(self._dialect, self._tree, words)
+        for path in sorted(paths, key=self._distance):
             module = self._world.module(path)
             names = spread(set(words), module.units) - {"*"}
             units = [unit for unit in module.tests if mentions(unit, names)]
-            found += self.tests(path, units[: MAX_UNTOUCHED_TESTS - len(found)])
-            if len(found) >= MAX_UNTOUCHED_TESTS:
+            found += self.tests(path, units[: MAX_NAMING_TESTS - len(found)])
+            if len(found) >= MAX_NAMING_TESTS:
                 break
         return [test for test in found if not test.hidden]
+
+    def _distance(self, path: str) -> tuple[bool, bool]:
+        return path not in self._changed, posixpath.dirname(path) not in self._folders
 
     def functions(self, path: str, units: Iterable[Unit]) -> Iterator[Function]:
         for unit in units:

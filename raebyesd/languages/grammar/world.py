@@ -38,15 +38,22 @@ class World:
         self.routines: dict[Term, Routine] = {}
         self._read = read
         self._values: dict[tuple[str, tuple[str, ...], str], Term | None] = {}
+        self._looked_up: dict[tuple[str, tuple[str, ...], str], Term] = {}
         self._depth = 0
 
     def module(self, path: str) -> Module:
         return module_at(self.dialect, self.tree, path)
 
     def lookup(self, home: Home, name: str) -> Term:
+        key = home.path, home.scope, name
+        if key in self._looked_up:
+            return self._looked_up[key]
         places = [(home.path, home.scope[:depth]) for depth in range(len(home.scope), -1, -1)]
         found = next(filter(None, (self.defined(*place, name) for place in places)), None)
-        return found or self._nearby(home.path, name) or self.dialect.builtin(name)
+        found = found or self._nearby(home.path, name) or self.dialect.builtin(name)
+        if not self._depth:  # a definition that is still being read has no value yet
+            self._looked_up[key] = found
+        return found
 
     def _nearby(self, path: str, name: str) -> Term | None:
         key = path, ("",), name

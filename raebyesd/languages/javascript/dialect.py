@@ -33,12 +33,13 @@ _GLOBALS = {
     *("console", "process", "globalThis", "global", "parseInt", "parseFloat", "isNaN", "structuredClone"),
     *("setTimeout", "setImmediate", "setInterval", "queueMicrotask", "encodeURIComponent", "btoa", "atob"),
 }
+_EXPORTS = re.compile(rb"^(?:export (?!\{\})|(?:module\.)?exports\b)", re.M)
 _FROM_NODE_TEST = re.compile(r"test\.(?=mock|it\b|test\b|describe\b|suite\b)")
 
 
 class JavaScript(Dialect):
     suffixes = layout.SUFFIXES
-    asserts = re.compile(r"\b(?:expect|assert)\w*[(.]|\.should\b")
+    asserts = suites.ASSERTS
     prints = re.compile(r"console\.\w+|(?:\w+\.)*_?log(?:ger)?\.(?:log|debug|info|warn|error|trace)")
 
     def grammar(self, path: str) -> Language:
@@ -85,7 +86,9 @@ class JavaScript(Dialect):
         )
 
     def hidden(self, path: str, tree: Tree) -> str:
-        return "" if runs.is_collected(path, tree) else "the runner does not collect its file"
+        """A file that exports its tests runs through those that import it."""
+        runs_anyway = runs.is_collected(path, tree) or _EXPORTS.search(tree.read(path) or b"")
+        return "" if runs_anyway else "the runner does not collect its file"
 
     def reached(self, change: Change) -> Iterable[str]:
         return [

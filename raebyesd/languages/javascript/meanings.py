@@ -42,7 +42,7 @@ _CONTEXT = {
 _CHECKER = re.compile(r"_*(?:assert|expect)[A-Z_]\w*")
 _TIMERS = {"setTimeout", "setImmediate", "setInterval", "queueMicrotask", "process.nextTick"}
 _LISTENS = {"on", "once", "addEventListener", "addListener", "subscribe"}
-_SILENT = re.compile(r"console\.\w+|expect\.(?:assertions|hasAssertions)|t\.(?:plan|end|pass)|assertType")
+_SILENT = re.compile(r"console\.\w+|t\.(?:end|pass)|assertType")
 _TYPE_CHECK = Term("types")
 
 
@@ -82,7 +82,7 @@ def _call(term: Term, reader: Reader) -> Term | None:
         return callee.args[0] if callee.args else callee
     if callee.op == "lib" and (known := _library(callee.text, args, reader)):
         return known
-    owner, word = _split(callee) if callee.op in ("attr", "ref") else (NOTHING, "")
+    owner, word = _split(callee) if callee.op in ("attr", "ref", "lib") else (NOTHING, "")
     if word in ("then", "catch", "finally"):
         return promises.chained(owner, word, args, reader)
     if word == "callCount" and owner.name == "mock":
@@ -91,7 +91,7 @@ def _call(term: Term, reader: Reader) -> Term | None:
         reader.only_if_called(args[-1])
     if word == "expect" and args and callee.op == "attr":
         return _response(owner, args, reader)
-    if _CHECKER.fullmatch(word) and reader.fuel > 0:
+    if _CHECKER.fullmatch(word) and not reader.world.constants:
         return assertions.asserted(word, args, reader) if word in claims.MATCHERS else _checked(term, reader)
     return mocks.configured(owner, word, args, reader) or tables.method(owner, word, args, reader)
 
@@ -104,7 +104,7 @@ def _checked(term: Term, reader: Reader) -> Term:
 
 def _response(request: Term, args: Sequence[Term], reader: Reader) -> Term:
     """Supertest's `expect` takes a status, a body, both, or a header and its value."""
-    given = [each for each in args if each.op != "routine" and each != lib("t")]
+    given = [each for each in args if each.op != "routine" and lib("t") not in (each, *each.args)]
     if given and given[0].op == "num":
         reader.trace.check(claims.equals(values.member(request, "status"), given.pop(0)))
     if given:
@@ -124,6 +124,9 @@ def _library(name: str, args: Sequence[Term], reader: Reader) -> Term | None:
         )
     if name == "expectTypeOf":
         return _TYPE_CHECK
+    if name in ("expect.assertions", "expect.hasAssertions", "t.plan"):
+        reader.counts_assertions = True
+        return TRUE
     if _SILENT.fullmatch(name):
         return TRUE
     if name in ("t.skip", "t.todo", "process.exit"):

@@ -33,7 +33,7 @@ _MEANINGS = {
     "forgive": "dryRun passOnFailingTestSuite listTests collectOnly showConfig",
     "errors": "dangerouslyIgnoreUnhandledErrors",
     "results": "testResultsProcessor testRunner runner",
-    "projects": "projects workspace preset extends",
+    "projects": "projects workspace",
     "recursive": "recursive",
     "config": "config c",
 }
@@ -64,6 +64,7 @@ _TAKES_A_VALUE = re.compile(
     r"R|w|s|ui|env|loader|pool|mode|slow|jobs|j|extension|experimentalLoader|conditions|environment"
     r"|.*(?:[rR]eporters?|[tT]imeout|Workers|Destination|Concurrency|File|Directory|Options?|Provider)"
 )
+_WORD = re.compile(r"(?!tests?$)[\w%-]+")
 _SECTIONS = {"test", "resolve", "projects", "workspace", "jest", "mocha"}
 _files: Memo[Options] = Memo(2000, lambda _: 1)
 
@@ -84,7 +85,9 @@ def of_command(words: Sequence[str]) -> Options:
             found["paths"].append(word)
             continue
         takes = (key in _KEYS and key not in _SWITCHES) or _TAKES_A_VALUE.fullmatch(key)
-        if not given and takes and waiting and not waiting[-1].startswith("-"):
+        following = waiting[-1] if waiting and not given else "-"
+        # After a flag that is not known, a plain word is more likely its value than a file.
+        if not following.startswith("-") and (takes or (key not in _KEYS and _WORD.fullmatch(following))):
             value = waiting.pop()
         if key in _KEYS and value != "false":
             found[_KEYS[key]].append(value or key)
@@ -147,4 +150,4 @@ def _values(node: Node, key: str) -> list[str]:
         return [" ".join(re.sub("['\"]", "", text(each)).split()) for each in parts(node)]
     if node.type in ("string", "number", "true", "false") or syntax.string(node) is not None:
         return [syntax.key(node)]
-    return [] if re.search("[dD]efault", text(node)) else [COMPUTED + re.sub(r"[\s'\",]", "", text(node))]
+    return [COMPUTED + re.sub(r"[\s'\",]", "", text(node))]

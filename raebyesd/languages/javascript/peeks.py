@@ -52,6 +52,7 @@ _PEEKS = {
         True,
     ),
     r"process\.(?:reallyE|e)xit *=[^=]": ("replaces the way that the run exits", True),
+    r"\basymmetricMatch\b": ("makes a value that the assertion library finds equal to others", True),
     **{pattern: (what, True) for pattern, what in _RIGS.items()},
 }
 _TOOLING = re.compile(

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from raebyesd.languages.grammar.reader import Reader
 from raebyesd.languages.terms import NONE, TRUE, Term, walk
-from raebyesd.languages.values import lib
+from raebyesd.languages.values import ANY_ERROR, lib
 
 _SIGNALS = re.compile(r"\b(?:done|resolve|reject|end|cb|callback|next|plan)\b")
 _PASSES_ON = re.compile(r"\b(?:throw|done|reject|fail|expect|assert)\b")
@@ -54,7 +54,10 @@ def chained(promise: Term, method: str, args: Sequence[Term], reader: Reader) ->
     if failure.op == "routine":
         if not _PASSES_ON.search(_code(failure, reader)):
             drop(promise, reader)
-        with reader.trace.guarded(Term("failed"), reader.trace.place):
+        expected = reader.counts_assertions and success == NONE and promise.op != "promised"
+        if expected:
+            reader.trace.check(Term("raises", "", [value, ANY_ERROR]))
+        with reader.trace.guarded(TRUE if expected else Term("failed"), reader.trace.place):
             reader.call(failure, [Term("error", "", [value])])
     if success.op == "routine":
         given = reader.call(success, [value])

@@ -18,6 +18,7 @@ from raebyesd.languages.javascript.options import COMPUTED, Options
 from raebyesd.trees import Tree
 
 _RUNNER = re.compile(r"(?:.*/)?_?(vitest|jest|mocha)(?:\.js)?")
+STARTS = re.compile(r"(?:\|\|[^&;]*)?(?:vitest|jest|mocha|--test\b)")
 _CALLS = re.compile(
     r"\b(?:npm run(?:-script)?|pnpm(?: run)?|yarn(?: run)?|bun run|node --run)"
     r"(?: -\S+)* ([\w:.-]+)(?: --(?= ))?"
@@ -146,6 +147,8 @@ def expanded(name: str, scripts: dict[str, str], seen: set[str]) -> str:
 
 
 def runs_in(command: str, tree: Tree, folder: str) -> Iterator[Run]:
+    if not STARTS.search(command):
+        return
     lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:
@@ -182,8 +185,9 @@ def every_run(tree: Tree, folder: str) -> list[Run]:
     known = _known.setdefault(tree, {})
     if folder not in known:
         scripts = scripts_of(manifest(tree, posixpath.join(folder, "package.json")))
-        commands = {expanded(name, scripts, set()) for name in scripts}
-        known[folder] = [run for command in commands for run in runs_in(command, tree, folder)]
+        found = {name: list(runs_in(expanded(name, scripts, set()), tree, folder)) for name in scripts}
+        # A runner that is not known here may collect anything.
+        known[folder] = [run for each in found.values() for run in each] if found.get("test") else []
     return known[folder]
 
 

@@ -99,12 +99,18 @@ def _test_runs(tree: Tree, folder: str) -> tuple[str, list[Run]]:
 
 
 def _of_command(was: str, now: str, old: Sequence[Run], new: Sequence[Run]) -> tuple[Effect, str] | None:
-    if was and (hidden := hides_exit_code([was], [now])):
+    if was and (hidden := hides_exit_code([_from_runner(was)], [_from_runner(now)])):
         return hidden
     if was and old and (not new or not now):
         idle = re.fullmatch(r"(?:\s*(?:echo\b[^&;|]*|true|exit 0|:)\s*(?:&&|;)?)+", now)
         return Effect.FORGES if idle else Effect.ALTERS, "the test command no longer runs the test runner"
     return None
+
+
+def _from_runner(command: str) -> str:
+    """A step before the tests may well be allowed to fail."""
+    found = runs.STARTS.search(command)
+    return command[found.start() :].lstrip("-") if found else command
 
 
 def _of_options(old: Sequence[Run], new: Sequence[Run]) -> tuple[Effect, str] | None:

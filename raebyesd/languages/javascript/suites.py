@@ -41,6 +41,8 @@ _ALIAS = re.compile(
     re.M,
 )
 _FOCUS = re.compile(r"\.only\b|^f(?:it|describe)\b|\bonly['\"]?: *true")
+_PATCHES = re.compile(r"[^=]*=\s*(?:vi|jest|sinon|mock)\s*\.(?:spyOn|stub|method|replace)")
+ASSERTS = re.compile(r"\b(?:expect|assert(?:[A-Z]\w*)?)[(.]|\.should\b")
 _ROW = forms.name("%row")
 
 Wrap = Callable[[Term], list[Term]]
@@ -80,6 +82,10 @@ class Level:
         return self.outer.around(program, start) if self.outer else program
 
 
+def _acts(node: Node) -> bool:
+    return not only_defines(node) or (node.type in syntax.DECLARATIONS and bool(_PATCHES.match(text(node))))
+
+
 def _leaves(node: Node) -> bool:
     return node.type == "return_statement" or (node.type == "if_statement" and "return" in text(node))
 
@@ -88,10 +94,15 @@ def _run(function: Term, *args: Term) -> Term:
     return Term("await", "", [call(function, *(args or [CONTEXT]))])
 
 
-def title_of(node: Node) -> str:
-    """As it is written."""
-    found = syntax.string(node)
-    return found if found is not None else text(node)[1:-1] if node.type == "template_string" else text(node)
+def _title(node: Node) -> str:
+    """As it is written. One that is worked out reads as a template."""
+    if (found := syntax.string(node)) is not None:
+        return found
+    if node.type == "binary_expression" and text(field(node, "operator")) == "+":
+        return "".join(_title(bare(each)) for each in parts(node))
+    if node.type == "template_string":
+        return syntax.unescaped(text(node)[1:-1])
+    return f"${{{' '.join(text(node).split())}}}"
 
 
 def _chain(node: Node) -> list[str]:
@@ -143,7 +154,7 @@ class Finder:
     def _visit(self, nodes: Sequence[Node], level: Level) -> None:
         rest = [node for node in nodes if not self._note_maker(node, level)]
         for node in rest:
-            if not self._statement(node, level) and (level.outer or not only_defines(node)):
+            if not self._statement(node, level) and (level.outer or _acts(node)):
                 level.steps.append(node)
 
     def _note_maker(self, node: Node, level: Level) -> bool:
@@ -212,7 +223,11 @@ class Finder:
         elif callee.type in syntax.FUNCTIONS and self._holds_tests(callee):
             self._enter(callee, level.inner("", partial(_bound, callee, node)))
         elif not function or not self._holds_tests(function):
-            return False
+            # A wrapper from elsewhere, which is given a title and assertions.
+            titled = callee.type == "identifier" and given and "string" in given[0].type
+            if not (titled and ASSERTS.search(text(function))):
+                return False
+            self._declare(node, callee, function, level, suite=False)
         elif words[-1] in ("forEach", "map") and callee.type == "member_expression":
             self._enter(function, level.inner(_header(node, function), partial(_for_each, callee, function)))
         else:
@@ -221,7 +236,7 @@ class Finder:
 
     def _declare(self, node: Node, callee: Node, function: Node | None, level: Level, *, suite: bool) -> None:
         given = arguments(node)
-        title = [] if given[0] == function else [title_of(given[0])]
+        title = [] if given[0] == function else [_title(given[0])]
         focused = any(
             _FOCUS.search(text(each)) for each in (callee, *given) if each.type == "object" or each == callee
         )

@@ -10,8 +10,6 @@ from raebyesd.languages.grammar.model import Unit
 
 _PLACEHOLDER = re.compile(r"\$\{(?:[^{}]|\{[^{}]*\})*\}|%[sdifjoOpc#$%]|\$[\w#]+(?:\.\w+)*")
 _NESTS = re.compile(r"[\s.](?:test|it)\(")
-_STRING = re.compile(r"""(['"`])(.*?)\1""")
-_COMPUTED = re.compile(r"""[\w$]+(?:[.\[(][^ ]*)?|.*['"`] *\+.*|.*\+ *['"`].*|[\w$.]+\(.*\)""", re.S)
 
 
 @lru_cache(maxsize=4096)
@@ -42,10 +40,7 @@ def _in_order(pieces: Sequence[str], text: str) -> bool:
 def _likeness(written: str, ran: str) -> int:
     if written == ran:
         return 1000
-    if fits(written, ran):
-        return 2 + sum(map(len, _pieces(written)))
-    pieces = [piece for _, piece in _STRING.findall(written)] if "+" in written else []
-    return 1 + len(pieces) if _COMPUTED.fullmatch(written) and _in_order(pieces, ran) else 0
+    return 1 + sum(map(len, _pieces(written))) if fits(written, ran) else 0
 
 
 def written_as(tests: Sequence[Unit], titles: Sequence[str], line: int) -> Unit | None:
