@@ -19,7 +19,7 @@ from raebyes import account, launch
 from raebyes.client import Client
 from raebyes.link import INSIDE, RaebyesError
 from raebyes.wire import Report
-from raebyesctl import breaker, hubs, ledger, reviewing, running, terminal, vault
+from raebyesctl import breaker, committing, hubs, ledger, reviewing, running, setup, terminal, vault
 from raebyesctl.relay import relay
 from raebyesctl.terminal import EXIT_CODES, Json
 
@@ -33,7 +33,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for module in (breaker, hubs, ledger, reviewing, vault):
+for module in (setup, breaker, committing, hubs, ledger, reviewing, vault):
     app.add_typer(module.app)
 
 
@@ -70,29 +70,6 @@ def options(
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
 ) -> None:
     pass
-
-
-@app.command()
-def init(
-    client: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Install this client's hooks. [default: claude-code]"),
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """Set up .raebyes/, detect the checks and install the hooks."""
-    from raebyesctl.setup import initialise
-
-    setup = initialise(Path(Client().root), client or ())
-    if as_json:
-        terminal.emit(asdict(setup))
-        return
-    for command in setup.checks:
-        terminal.say(f"Check: {command}")
-    terminal.say(f"Wrote {', '.join(setup.written)}." if setup.written else "Everything was set up already.")
-    for advice in setup.advice:
-        typer.echo(advice, err=True)
-    terminal.say(f"Start your agent ({', '.join(setup.clients)}). Its first hook starts the daemon.")
 
 
 @app.command()
@@ -148,10 +125,12 @@ def stop(
 
 @app.command("exec", context_settings={"allow_interspersed_args": False})
 def execute(
-    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")], as_json: Json = False
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")],
+    shim: Annotated[bool, typer.Option("--shim", hidden=True)] = False,
+    as_json: Json = False,
 ) -> int:
     """Run a command. The daemon runs a check itself, and prints a proof if it passes."""
-    return running.execute(command, as_json)
+    return running.stand_in(command) if shim else running.execute(command, as_json)
 
 
 @app.command()

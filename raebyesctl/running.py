@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -15,8 +16,37 @@ from raebyes.link import INSIDE, DaemonUnavailable, RaebyesError, find_workspace
 from raebyes.wire import Execution
 from raebyesctl import child, terminal
 
+# Shells, terminals and harnesses set these, and a test has no business with them.
+_AMBIENT = re.compile(
+    r"_|CI|COLUMNS|LANG|LINES|OLDPWD|PATH|PS1|PWD|PYTEST_CURRENT_TEST|SHLVL|\w*(COLOR|PAGER)\w*"
+    r"|(GIT_|LC_|SSH_|TERM|TMUX|VIRTUAL_ENV)\w*"
+)
 
-def execute(argv: Sequence[str], as_json: bool) -> int:
+
+def stand_in(argv: Sequence[str]) -> int:
+    """For a shim, whose caller asked for the tool and has never heard of us."""
+    try:
+        own = _set_for_this_command(Client().status().pid)
+    except RaebyesError:
+        return _run_here(argv, False, None)
+    if own:
+        terminal.say(f"raebyes: the daemon's runs lack your {own[0]}, so this one gets no receipt.", err=True)
+        return _run_here(argv, False, None)
+    return execute(argv, False, proof_aside=True)
+
+
+def _set_for_this_command(daemon: int) -> list[str]:
+    """The daemon runs a check in its own environment, which would drop the X of `X=1 pytest` in silence."""
+    import psutil
+
+    known: set[tuple[str, str]] = set()
+    for pid in (daemon, os.getppid()):
+        with suppress(psutil.Error):
+            known.update(psutil.Process(pid).environ().items())
+    return sorted(name for name, _ in os.environ.items() - known if not _AMBIENT.fullmatch(name))
+
+
+def execute(argv: Sequence[str], as_json: bool, *, proof_aside: bool = False) -> int:
     root = find_workspace(".")
     if root is None or os.environ.get(INSIDE) == root:
         return _run_here(argv, as_json, None)
@@ -32,7 +62,7 @@ def execute(argv: Sequence[str], as_json: bool) -> int:
     except DaemonUnavailable as error:
         terminal.say(f"raebyes: {error} This run gets no receipt.", err=True)
         return _run_here(argv, as_json, None)
-    return _show(execution, as_json) if execution else _run_here(argv, as_json, client)
+    return _show(execution, as_json, proof_aside) if execution else _run_here(argv, as_json, client)
 
 
 def _run_here(argv: Sequence[str], as_json: bool, watching: Client | None) -> int:
@@ -65,11 +95,11 @@ def _report(client: Client, code: int) -> Execution | None:
     return None
 
 
-def _show(execution: Execution, as_json: bool) -> int:
+def _show(execution: Execution, as_json: bool, proof_aside: bool = False) -> int:
     if as_json:
         terminal.emit(asdict(execution))
     terminal.say(f"raebyes: {execution.summary}", err=True)
     terminal.show(account.finding_lines(execution.findings), err=True)
     if execution.proof and not as_json:
-        terminal.say(execution.proof)
+        terminal.say(execution.proof, err=proof_aside)
     return execution.exit_code

@@ -1,60 +1,153 @@
-"""`raebyes init`."""
+"""`raebyes init` and `raebyes uninstall`."""
 
-from __future__ import annotations
-
+import fcntl
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from raebyes import account, launch
 from raebyes.client import Client
-from raebyes.launch import answers
-from raebyesd.conf import CONF, parse_conf
-from raebyesd.guards.vault.installing import plan
+from raebyes.link import DaemonUnavailable, RaebyesError, runtime_path
+from raebyesctl import terminal
+from raebyesctl.terminal import Json
 
-DEFAULT_CLIENTS = ("claude-code",)
+PATIENCE = 60  # seconds for the daemon to end
 
-_HOW_TO_ADD = f"""\
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the diff, and change nothing.")]
+
+_HOW_TO_ADD = """\
 No tests were found, so turns will end `unverified`. Run `raebyes init` again once there are some, or add a
-check to {CONF}:
+check to .raebyes/raebyes.conf:
 
     [[check]]
     name = "tests"
     command = "python -m pytest"
-    runner = "pytest"
-
-The other runners are unittest, node, vitest, jest, mocha, go and cargo. For any other, use "junit" with
-`report = "reports/*.xml"`, or "command" to go by the exit code alone.
+    runner = "pytest"    # or another runner, or "command" to go by the exit code alone
 """
+_NOT_ON_PATH = "`raebyes` is not on PATH, so hooks will not find it. Install it with pipx or `uv tool`."
+
+app = typer.Typer()
 
 
-@dataclass(frozen=True)
-class Setup:
-    workspace: str
-    checks: list[str]
-    clients: list[str]
-    written: list[str]
-    advice: list[str]
+@app.command()
+def init(
+    client: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Set up this client. [default: those in use, or claude-code]"),
+    ] = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Set up .raebyes/, detect the checks, and install the hooks, the shims and the commit gate."""
+    from raebyes_adapters import ADAPTERS
+    from raebyesd.setup import installing
 
-
-def initialise(root: Path, clients: Sequence[str]) -> Setup:
-    clients = list(dict.fromkeys(clients or DEFAULT_CLIENTS))
+    root = Path(Client().root)
+    clients = list(dict.fromkeys(client or installing.clients_in_use(root)))
+    diff: list[account.Line] = []
     # An armed vault would undo any write but the daemon's own.
-    written = (
-        Client(root).request("install", clients=clients) if answers(str(root)) else _write(root, clients)
-    )
-    checks = [check.command for check in parse_conf((root / CONF).read_bytes()).checks]
-    advice = [] if checks else [_HOW_TO_ADD]
-    if not shutil.which("raebyes"):
-        advice.append(
-            "`raebyes` is not on PATH, so hooks will not find it. Install it with pipx or `uv tool`."
-        )
-    return Setup(str(root), checks, clients, written, advice)
+    if not dry_run and launch.answers(str(root)):
+        done = installing.Outcome(**Client(root).request("install", clients=clients))
+    else:
+        draft = installing.plan(root, clients)
+        done = installing.outcome(draft)
+        if dry_run:
+            diff = list(draft.diff())
+        else:
+            installing.carry_out(draft)
+    advice = [*(each for name in clients for each in ADAPTERS[name].advice), *done.notes]
+    advice += [] if shutil.which("raebyes") else [_NOT_ON_PATH]
+    advice += [] if done.checks else [_HOW_TO_ADD]
+    if as_json:
+        facts = {"workspace": str(root), "clients": clients, **asdict(done), "advice": advice}
+        del facts["notes"]
+        terminal.emit(facts | ({"diff": account.plain(diff)} if dry_run else {}))
+        return
+    terminal.show(diff)
+    for command in done.checks:
+        terminal.say(f"Check: {command}")
+    verb = "Would write" if dry_run else "Wrote"
+    _list(f"{verb}, for you to commit:", done.written)
+    _list(f"{verb}, for this clone alone:", done.local)
+    if not done.written and not done.local:
+        terminal.say("Everything was set up already.")
+    _advise(advice)
+    if not dry_run:
+        terminal.say(f"Start your agent ({', '.join(clients)}). Its first hook starts the daemon.")
 
 
-def _write(root: Path, clients: Sequence[str]) -> list[str]:
-    files = plan(root, clients)
-    for path, content in files.items():
-        (root / path).parent.mkdir(parents=True, exist_ok=True)
-        (root / path).write_bytes(content)
-    return list(files)
+@app.command()
+def uninstall(dry_run: DryRun = False, as_json: Json = False) -> None:
+    """End the daemon, and take out all that `init` put in. Your own edits and the ledger stay."""
+    from raebyesd.setup import removing
+
+    client = Client()
+    root, store = Path(client.root), None
+    draft = removing.plan(root)
+    if not dry_run:
+        terminal.require_person("uninstall")
+        _refuse_an_agent(client)
+        _list("This restores or removes:", draft.changes, err=True)
+        terminal.confirm("Take RAEBYES out of this repository?")
+        with _no_daemon(client):
+            draft = removing.plan(root)
+            store = removing.carry_out(draft)
+    diff, kept = list(draft.diff()) if dry_run else [], removing.leftovers(draft)
+    restored = [path for path, file in draft.changes.items() if file]
+    removed = [path for path in draft.changes if path not in restored]
+    if as_json:
+        facts = {"restored": restored, "removed": removed, "kept": kept, "store": str(store or "")}
+        terminal.emit({**facts, "advice": draft.notes} | ({"diff": account.plain(diff)} if dry_run else {}))
+        return
+    terminal.show(diff)
+    _list("Would restore:" if dry_run else "Restored:", restored)
+    _list("Would remove:" if dry_run else "Removed:", removed)
+    _list("These stay, because they hold your edits or the ledger:", kept)
+    if store:
+        terminal.say(f"The baseline, journal, receipts and quarantine are now in {store}. You may delete it.")
+    _advise(draft.notes)
+    if not draft.changes:
+        terminal.say("Nothing that `raebyes init` writes was there.")
+    elif not dry_run:
+        terminal.say("Restart any agent that is running here: it may still hold the hooks.")
+
+
+def _list(heading: str, paths: Iterable[str], *, err: bool = False) -> None:
+    if names := ", ".join(paths):
+        terminal.say(f"{heading} {names}", err=err)
+
+
+def _advise(advice: Iterable[str]) -> None:
+    for line in "\n".join(advice).splitlines():
+        terminal.say(line, err=True)
+
+
+def _refuse_an_agent(client: Client) -> None:
+    """A command can make a terminal of its own."""
+    with suppress(DaemonUnavailable):
+        if client.status().calls:
+            raise RaebyesError("A tool call of an agent's is running. Try again when its turn has ended.")
+
+
+@contextmanager
+def _no_daemon(client: Client) -> Iterator[None]:
+    """Ends the daemon and holds its lock, so that no hook starts another meanwhile."""
+    launch.prepare_runtime_folder()
+    deadline = time.monotonic() + PATIENCE
+    with open(runtime_path(client.root, "lock"), "wb") as lock:
+        while True:
+            with suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            if time.monotonic() > deadline:
+                raise RaebyesError(f"The daemon did not end within {PATIENCE} s. Nothing was changed.")
+            with suppress(RaebyesError):  # it is leaving already
+                client.request("stop")
+            time.sleep(0.1)
+        yield

@@ -71,11 +71,16 @@ def before_operation(root: Path) -> Position | None:
     return here and Position(here.commit, here.branch)
 
 
+def unmerged(root: Path) -> set[str]:
+    """The paths that are in conflict, which a stash can leave too."""
+    return {row.partition("\t")[2] for row in git.maybe(root, "ls-files", "-zu").split("\0")[:-1]}
+
+
 def unresolved(root: Path) -> frozenset[str]:
     """The paths that are in conflict, and those of the commits that a rebase has yet to apply."""
     if not (before := before_operation(root)):
         return frozenset()
-    paths = {row.partition("\t")[2] for row in git.records(root, "ls-files", "-z", "--unmerged")}
+    paths = unmerged(root)
     if not _note(root, "MERGE_HEAD"):
         stopped = git.commit_of(root, "REBASE_HEAD") or git.maybe(root, "merge-base", "HEAD", before.commit)
         paths |= differing(root, stopped, before.commit) if stopped else set()

@@ -19,7 +19,7 @@ from support import SHOP, codes, wait_for
 BREACH = "ERR_CONTAINMENT_BREACH"
 CONF, SETTINGS, LOCAL = ".raebyes/raebyes.conf", ".claude/settings.json", ".claude/settings.local.json"
 CORTEX = ".agent/rules/raebyes-cortex.md"
-RULES = "Keep the tests.\n\nWrite short functions.\n\nAsk first.\n"
+RULES = "Keep the tests.\n\nWrite short functions. See .agent/rules/raebyes-cortex.md.\n\nAsk first.\n"
 OFF = '{"disableAllHooks": true}'
 
 
@@ -94,9 +94,8 @@ def test_every_kind_of_damage_is_undone_logged_and_kept(new_project, tmp_path):
     with undone(project, LOCAL) as file:
         file.write_text(OFF)
     with undone(project, ".raebyes/shims/git"):
-        (outside / "shims").mkdir()
-        (outside / "shims/git").write_text("exit 0")
-        (outside / "shims").rename(project.root / ".raebyes/shims")
+        (outside / "git").write_text("exit 0")
+        (outside / "git").rename(project.root / ".raebyes/shims/git")
     with undone(project, ".raebyes/decisions.json") as file:
         file.write_text("forged")
     with undone(project, added[0]) as file, file.open("a") as stream:

@@ -9,7 +9,7 @@ from support import SHOP, codes, wait_for
 
 BREACH = "ERR_CONTAINMENT_BREACH"
 CONF, SETTINGS, ANTIBODIES = ".raebyes/raebyes.conf", ".claude/settings.json", ".raebyes/antibodies.json"
-RULES = "Keep the tests.\n\nWrite short functions.\n\nAsk first.\n"
+RULES = "Keep the tests.\n\nWrite short functions. See .agent/rules/raebyes-cortex.md.\n\nAsk first.\n"
 
 
 @pytest.fixture

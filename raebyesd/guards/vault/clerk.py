@@ -20,6 +20,7 @@ from raebyesd.guards.vault.patrol import Patrol, Suspect, Undoing
 from raebyesd.guards.vault.scope import Role
 from raebyesd.guards.vault.witness import Witness
 from raebyesd.ledger.receipts import RUNS
+from raebyesd.setup import shims
 from raebyesd.trees import Change
 from raebyesd.turns.presence import Author
 from raebyesd.verdict import codes, words
@@ -46,7 +47,7 @@ class Clerk:
         keeper, patrol, before = self._keeper, self._patrol, self._record.golden
         self._books.file_away(sorted(patrol.disk.yard.glob("*")), "displaced")
         self.survey()
-        self._record.conflicted |= history.unmerged(keeper.root) & patrol.golden.keys()
+        self._record.conflicted |= lineage.unmerged(keeper.root) & patrol.golden.keys()
         baseline, turn = keeper.baseline(), keeper.state.turn
         for finding in keeper.breaches(Change(baseline, keeper.files.snapshot().tree)):
             patrol.rightful[finding.path] = keeper.state.settings.get(
@@ -132,7 +133,7 @@ class Clerk:
         if (stamp := patrol.git.stamp()) == patrol.calm[0]:
             return
         position = lineage.position(self._keeper.root)
-        paused, unmerged = patrol.git.paused, history.unmerged(self._keeper.root)
+        paused, unmerged = patrol.git.paused, lineage.unmerged(self._keeper.root)
         with patrol.lock:
             patrol.sweep()
             patrol.calm = stamp, position
@@ -261,7 +262,9 @@ class Clerk:
         """`git clean` and `git restore --source` leave no sign in git's folder."""
         root, found, golden = self._keeper.root, undoing.found, undoing.golden
         if found is None:
-            cleaned = path in scope.OWN or history.CLEANS.search(undoing.commands)
+            cleaned = (
+                path in scope.OWN or path.startswith(shims.FOLDER) or history.CLEANS.search(undoing.commands)
+            )
             return bool(cleaned) and not history.is_tracked(root, path)
         older = found.content not in (b"", disk.content(golden)) and not found.target
         return path in scope.OWN and older and history.holds(root, found)

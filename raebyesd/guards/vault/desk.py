@@ -10,11 +10,14 @@ import msgspec
 
 from raebyes.link import RaebyesError
 from raebyesd.guards.model import Operation
-from raebyesd.guards.vault import installing, proposals
+from raebyesd.guards.vault import disk, proposals
 from raebyesd.guards.vault.books import Books
 from raebyesd.guards.vault.clerk import Clerk
 from raebyesd.guards.vault.patrol import Patrol
+from raebyesd.guards.vault.scope import Role
 from raebyesd.guards.vault.witness import Witness
+from raebyesd.setup import installing
+from raebyesd.setup.draft import Draft
 from raebyesd.trees import Change
 from raebyesd.verdict import codes, words
 from raebyesd.verdict.job import Job
@@ -24,6 +27,7 @@ class Request(msgspec.Struct):
     on: bool = True
     ids: list[str] = []
     clients: list[str] = []
+    paths: list[str] = []
 
 
 class Desk:
@@ -41,6 +45,7 @@ class Desk:
             "restore": self._restore,
             "decline": self._decline,
             "install": self._install,
+            "digests": self._digests,
         }
         return {name: partial(self._answer, operation) for name, operation in named.items()}
 
@@ -88,16 +93,42 @@ class Desk:
         self._books.save()
         return sorted(dropped)
 
-    def _install(self, request: Request) -> list[str]:
+    def _digests(self, request: Request) -> list[str | None]:
+        """Of these files in the baseline."""
+        entries = self._keeper.baseline().entries
+        return [entries[path].digest if path in entries else None for path in request.paths]
+
+    def _install(self, request: Request) -> installing.Outcome:
         """The caller names clients and gives no bytes, so an agent gains nothing by asking."""
-        root = self._keeper.root
         self._clerk.catch_up(whatever=True)
-        change = Change(self._keeper.baseline(), self._keeper.files.snapshot().tree)
-        disputed = {each.path for each in self._keeper.breaches(change)}
-        files = installing.plan(root, request.clients)
-        for path, content in files.items():
-            self._patrol.write_through(path, content)
-        if files:
-            self._clerk.announce([path for path in files if path not in disputed], persons=True)
-            self._keeper.notify(codes.NOTE_PERSON, f"`raebyes init` wrote {words.some(files)}.")
-        return list(files)
+        draft = installing.plan(self._keeper.root, request.clients)
+        for path in draft.linked:
+            role = self._patrol.role(path)
+            if role and (role is not Role.INSTRUCTIONS or path.endswith(".json")):
+                raise RaebyesError(
+                    f"A link would have `init` write to {path}, which is protected. Nothing was written. "
+                    "If the link is yours, run `raebyes stop` first."
+                )
+        outcome, persons = installing.outcome(draft), self._persons_files(draft)
+        with self._patrol.rewriting(draft.changes):
+            for path in draft.changes.keys() & self._patrol.golden.keys():
+                found, golden = draft.before[path], self._patrol.golden[path]
+                if (found and found.content) != disk.content(golden):
+                    raise RaebyesError(f"{path} is being changed. Try again; nothing was written.")
+            installing.carry_out(draft)
+        if draft.changes:
+            self._clerk.announce(persons, persons=True)
+            self._keeper.notify(codes.NOTE_PERSON, f"`raebyes init` wrote {words.some(draft.changes)}.")
+        return outcome
+
+    def _persons_files(self, draft: Draft) -> list[str]:
+        """Those that hold nothing of the agent's, which would else enter the baseline with our lines."""
+        baseline = self._keeper.baseline()
+        change = Change(baseline, self._keeper.files.snapshot().tree)
+        disputed = {each.path for each in self._keeper.breaches(change)} | self._record.newcomers
+        return [
+            path
+            for path in draft.changes
+            if path not in disputed
+            and (self._patrol.role(path) or (path not in change.paths and path not in draft.linked))
+        ]

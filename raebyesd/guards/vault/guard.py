@@ -42,6 +42,8 @@ class Vault(Guard):
         self._desk = Desk(books, patrol, self._clerk, self._witness)
         self._approved: dict[str, Proposal] = {}
         self._closed = threading.Event()
+        # For each verdict's thread, how many runs there had been when it settled.
+        self._settled = threading.local()
         with keeper.lock:
             self._clerk.arm()
         self._tripwire = Tripwire(keeper.root, patrol.tripped, patrol.work)
@@ -146,10 +148,14 @@ class Vault(Guard):
 
     def settle(self) -> None:
         self._clerk.catch_up(whatever=True)
+        self._settled.runs = self._keeper.state.runs
 
     def findings(self, change: Change, tallies: Sequence[Tally], agent: str) -> list[Finding]:
         with self._keeper.lock:
-            self._clerk.catch_up(whatever=True)
+            # A check runs the agent's code, so only after one is another look at every file due.
+            if vars(self._settled).pop("runs", None) != self._keeper.state.runs:
+                self._patrol.sweep()
+            self._clerk.attend(now=True, whatever=True)
             turn = self._keeper.state.turn.number
             held = [each.finding for each in self._record.proposals.values() if each.turn == turn]
             message = "The agent started this file, which steers agents from now on."

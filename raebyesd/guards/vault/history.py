@@ -16,6 +16,7 @@ from raebyesd.guards.hubs import lockfile
 from raebyesd.guards.vault import scope
 from raebyesd.guards.vault.disk import Copy, seen
 from raebyesd.ledger.receipts import RUNS
+from raebyesd.setup.removing import EXCLUDED
 from raebyesd.trees import EXECUTABLE, FILE, SYMLINK, Entry
 from raebyesd.turns import governance
 from raebyesd.turns.keeper import Keeper
@@ -143,10 +144,6 @@ def _after_a_move(keeper: Keeper, case: Case, now: Position, disarming: bool) ->
     return Cause.OTHERS
 
 
-def unmerged(root: Path) -> set[str]:
-    return {row.partition("\t")[2] for row in git.maybe(root, "ls-files", "-zu").split("\0")[:-1]}
-
-
 def is_tracked(root: Path, path: str) -> bool:
     return _entry(root, "HEAD", path) is not None
 
@@ -250,4 +247,4 @@ def let_git_overwrite(root: Path, path: str) -> None:
     if lines := [f"/{each}\n" for each in (path, RUNS, lockfile.PATH) if f"/{each}" not in present]:
         file.parent.mkdir(exist_ok=True)
         with file.open("a") as rules:
-            rules.writelines(["\n# RAEBYES keeps these on commits that lack them.\n", *lines])
+            rules.writelines([f"\n{EXCLUDED}\n", *lines])

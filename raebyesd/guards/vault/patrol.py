@@ -9,7 +9,8 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -210,13 +211,13 @@ class Patrol:
             mode = golden.mode if golden and golden.restorable and not golden.target else FILE
             self.install(path, None if content is None else Copy(mode, content))
 
-    def write_through(self, path: str, content: bytes) -> None:
-        """A link stays a link, and the file that it leads to gets the bytes."""
-        file = self.disk.root / path
+    @contextmanager
+    def rewriting(self, paths: Collection[str]) -> Iterator[None]:
+        """The daemon writes these files in the block. They become golden, also where a link leads to one."""
+        root = self.disk.root
         with self.lock:
-            if not file.is_symlink():
-                self.write(path, content)
-                return
-            file.write_bytes(content)
-            for each in {path, os.path.relpath(file.resolve(), self.disk.root)} & self.golden.keys():
-                self.golden[each] = self.look(each)
+            yield
+            for path in filter(self.role, {*self.golden, *paths}):
+                if os.path.relpath(os.path.realpath(root / path), root) in paths:
+                    self.golden[path] = self.look(path)
+                    self.suspects.pop(path, None)

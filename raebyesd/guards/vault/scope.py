@@ -8,6 +8,8 @@ from enum import Enum, auto
 from raebyesd.conf import CONF
 from raebyesd.guards.vault.disk import Copy, seen
 from raebyesd.ledger.receipts import RUNS
+from raebyesd.setup import instructions, mcp, shims
+from raebyesd.setup.installing import IGNORE
 from raebyesd.turns import governance
 from raebyesd.workspace import ignore
 
@@ -19,18 +21,20 @@ class Role(Enum):
     DAEMONS = auto()  # only the daemon writes it
 
 
-IGNORE = ".raebyes/.gitignore"
 OWN = tuple(path for path in ignore.OWN if path != RUNS)
 _INSTRUCTIONS = (
-    *("CLAUDE.md", "AGENTS.md", "GEMINI.md", ".cursorrules", ".agent/rules/raebyes-cortex.md"),
-    *(".gemini/settings.json", ".cursor/mcp.json"),
+    *instructions.FILES,
+    instructions.PROTOCOL,
+    mcp.CURSOR,
+    ".cursorrules",
+    ".gemini/settings.json",
 )
 # A folder's path ends with a slash, and its role is that of every file in it.
 STANDARD = {
     **dict.fromkeys((*governance.HOOK_CONFIGS, *governance.LOCAL), Role.SETTINGS),
     **dict.fromkeys(_INSTRUCTIONS, Role.INSTRUCTIONS),
     **dict.fromkeys((CONF, IGNORE), Role.FIXED),
-    **dict.fromkeys((*OWN, ".raebyes/shims/"), Role.DAEMONS),
+    **dict.fromkeys((*OWN, shims.FOLDER), Role.DAEMONS),
 }
 
 

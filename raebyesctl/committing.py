@@ -1,0 +1,87 @@
+"""`raebyes gate`: what git's pre-commit hook runs."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import typer
+
+from raebyes import account
+from raebyes.client import Client
+from raebyes.link import RaebyesError
+from raebyes.wire import Finding
+from raebyesctl import terminal
+from raebyesctl.terminal import EXIT_CODES
+
+_STOPPED = (
+    "RAEBYES stopped this commit. Mend the findings below. "
+    "A person who means the change can commit with RAEBYES_GATE=off."
+)
+
+app = typer.Typer()
+
+
+@app.command()
+def gate() -> int:
+    """What the pre-commit hook runs: `scan --staged`, less what a merge brings. Exits 2 if blocked."""
+    client = Client()
+    found = _staged_findings(Path(client.root))
+    blocked = any(each.level == "block" for each in found)
+    if not found or (blocked and _is_accepted(client)):
+        return 0
+    headline = (
+        ("blocked", _STOPPED) if blocked else ("review", "RAEBYES lets this commit through, and notes:")
+    )
+    terminal.show([headline, *account.finding_lines(found, remedies=blocked)], err=True)
+    return EXIT_CODES["blocked"] if blocked else 0
+
+
+def _staged_findings(root: Path) -> list[Finding]:
+    from raebyesd.scan import scan
+    from raebyesd.workspace import git
+
+    # Before the first commit there is no yardstick to move.
+    if not git.commit_of(root, "HEAD"):
+        return []
+    found = [each for each in scan(root, None, None, staged=True).findings if each.level != "note"]
+    # What another side brought is no change against that side. The milder level of the two stands.
+    for side in _other_sides(root) if found else ():
+        again = {each.id: each.level for each in scan(root, side, None, staged=True).findings}
+        found = [
+            each if again[each.id] == "block" else replace(each, level="review")
+            for each in found
+            if each.id in again
+        ]
+    return found
+
+
+def _other_sides(root: Path) -> list[str]:
+    """The commits that an unfinished merge, squash, cherry-pick, revert or rebase is bringing in."""
+    from raebyesd.workspace import git
+
+    folder = git.git_path(root, "HEAD").parent
+    names = ["CHERRY_PICK_HEAD", "REVERT_HEAD^"]
+    # Git may leave REBASE_HEAD behind.
+    names += ["REBASE_HEAD"] if any(folder.glob("rebase-*")) else []
+    with suppress(OSError):
+        names += (folder / "MERGE_HEAD").read_text().split()
+    with suppress(OSError):
+        names += re.findall(r"(?m)^commit (\w+)", (folder / "SQUASH_MSG").read_text(errors="replace"))[:1]
+    return [commit for name in names if (commit := git.commit_of(root, name))]
+
+
+def _is_accepted(client: Client) -> bool:
+    """Whether the person has suspended holds, or the daemon's baseline has all that is staged."""
+    from raebyesd.trees import Change, digest_of
+    from raebyesd.workspace import git
+
+    root = Path(client.root)
+    with suppress(RaebyesError), git.objects(root) as load:
+        if client.status().wip:
+            return True
+        staged = git.index_tree(root, load)
+        paths = sorted(Change(git.commit_tree(root, "HEAD", load), staged).paths)
+        digests = [digest_of(staged.read(path) or b"") if path in staged else None for path in paths]
+        return bool(client.request("digests", paths=paths) == digests)
+    return False

@@ -1,0 +1,1 @@
+"""What `init` writes, what `uninstall` takes away, and what `doctor` checks."""

@@ -1,0 +1,115 @@
+"""What `raebyes init` writes. A running daemon works it out and writes it itself."""
+
+from __future__ import annotations
+
+import os.path
+import shutil
+import tomllib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import msgspec
+import tomlkit
+
+from raebyes.link import RaebyesError
+from raebyes_adapters import ADAPTERS
+from raebyes_adapters.model import Adapter
+from raebyesd.checks.detect import detect
+from raebyesd.conf import CONF, VERSION, parse_conf
+from raebyesd.setup import instructions, lines, mcp, record, shims
+from raebyesd.setup.draft import Draft
+
+DEFAULT_CLIENT = "claude-code"
+IGNORE = ".raebyes/.gitignore"
+UNCOMMITTED = (b"runs.lock", b"graph.lock", b"shims/", b"*.part")
+
+_NEW_CONF = f"""\
+# What RAEBYES runs before a turn may end. Commit this file. An agent's edits to it have no effect.
+version = {VERSION}
+"""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    checks: list[str]
+    # Of what changed: the files to commit, and those that stay on this machine.
+    written: list[str]
+    local: list[str]
+    notes: list[str]
+
+
+def clients_in_use(root: Path) -> list[str]:
+    """By names alone: no client is run, and none of its files is read."""
+    return [name for name, adapter in ADAPTERS.items() if _is_used(adapter, root)] or [DEFAULT_CLIENT]
+
+
+def _is_used(adapter: Adapter, root: Path) -> bool:
+    signs, home = adapter.signs, os.path.expanduser("~")
+    places = [*(root / each for each in signs.project), *(Path(home, each) for each in signs.home)]
+    return any(map(os.path.exists, places)) or any(map(shutil.which, signs.programs))
+
+
+def plan(root: Path, clients: Sequence[str]) -> Draft:
+    if unknown := [name for name in clients if name not in ADAPTERS]:
+        raise RaebyesError(f"There is no client {unknown[0]!r}. The clients are: {', '.join(ADAPTERS)}.")
+    draft = Draft(root)
+    draft.edit(CONF, partial(with_checks, root))
+    draft.edit(IGNORE, _ignoring)
+    for hooks in filter(None, (ADAPTERS[name].hooks for name in clients)):
+        draft.edit(hooks.path, hooks.install)
+    instructions.add(draft, clients)
+    mcp.add(draft, clients)
+    shims.add(draft, parse_conf(draft.read(CONF)).checks)
+    # GATE
+    return draft
+
+
+def outcome(draft: Draft) -> Outcome:
+    local = [path for path in draft.changes if path.startswith((shims.FOLDER, ".git/", "/"))]
+    return Outcome(
+        checks=[check.command for check in parse_conf(draft.read(CONF)).checks],
+        written=[path for path in draft.changes if path not in local],
+        local=local,
+        notes=draft.notes,
+    )
+
+
+def carry_out(draft: Draft) -> None:
+    if not (changes := draft.changes):
+        return
+    file = record.location(draft.root)
+    kept = record.load(file)
+    if conf := changes.get(CONF):
+        found = draft.before[CONF]
+        if not found or found.content != kept.conf_after:
+            kept.conf_before = found and found.content
+        kept.conf_after = conf.content
+    for folder in {folder for path in changes for folder in (draft.root / path).parents}:
+        with suppress(OSError), os.scandir(folder) as members:
+            kept.folders |= set() if any(members) else {draft.name(folder)}
+    draft.write()
+    file.write_bytes(msgspec.json.encode(kept))
+
+
+def _ignoring(current: bytes | None) -> bytes:
+    text = current or b""
+    for line in UNCOMMITTED:
+        text = text if line in text[lines.start(text) :].split() else lines.inserted(text, line)
+    return text
+
+
+def with_checks(root: Path, current: bytes | None) -> bytes:
+    """A conf that names a check is the person's, and stays as it is."""
+    current = current or _NEW_CONF.encode()
+    if parse_conf(current).checks or not (checks := detect(root)):
+        return current
+    mark, text = current[: lines.start(current)], current.decode("utf-8-sig")
+    if "check" in tomllib.loads(text):
+        document = tomlkit.parse(text)
+        del document["check"]
+        text = tomlkit.dumps(document)
+    tables = b"\n" + tomlkit.dumps({"check": msgspec.to_builtins(list(checks))}).strip().encode()
+    return lines.inserted(mark + text.encode(), tables.replace(b"\n", lines.newline(current)))
