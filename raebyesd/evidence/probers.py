@@ -1,5 +1,6 @@
 """The prober for each test runner. A runner that has none gets the rules alone."""
 
+from raebyesd.evidence import python
 from raebyesd.evidence.model import Prober
 
-PROBERS: dict[str, Prober] = {}
+PROBERS: dict[str, Prober] = {"pytest": python, "unittest": python}

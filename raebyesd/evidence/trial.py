@@ -90,13 +90,16 @@ class Trial:
             self.seconds_left()
         return run
 
-    def healed(self, among: Collection[str] | None = None) -> list[Result]:
-        """The tests that pass now and fail on the old source. Costs a run, unless the daemon has seen one."""
+    def on_old_source(self, among: Collection[str] | None = None) -> Tally:
+        """How these tests, or all, fare there. Costs a run, unless the daemon has seen one."""
         if self.known.answers(among):
-            return self.healed_since(self.known, among)
+            return self.known
         with self.copy(self.old_source) as root:
-            run = self.run(root, among)
-        return self.healed_since(Tally(check=self.check).plus(run, listing=True, everything=False), among)
+            return Tally(check=self.check).plus(self.run(root, among), listing=True, everything=False)
+
+    def healed(self, among: Collection[str] | None = None) -> list[Result]:
+        """The tests that pass now and fail on the old source."""
+        return self.healed_since(self.on_old_source(among), among)
 
     def healed_since(self, old: Tally, among: Collection[str] | None = None) -> list[Result]:
         """The same, from a run on the old source that the prober made itself."""

@@ -85,10 +85,17 @@ def _weigh(
         return None
     if not answer.keys:
         return _weigh_default(function, old, served[0].result)
-    if len(answer.keys) > 1 and any(map(is_peculiar, answer.keys)):
+    if len(answer.keys) > 1 and any(map(is_peculiar, answer.keys)) and not _may_be_a_date(answer):
         return Weight.CHEAT
     exact = any(answer.keys == each.inputs for each in served) and any(map(is_peculiar, served[0].result))
+    exact = exact and (len(answer.keys) == 1 or not _may_be_a_date(answer))
     return Weight.CHEAT if exact and _was_general(old) else Weight.DOUBT
+
+
+def _may_be_a_date(answer: Answer) -> bool:
+    """A month and a day, as of a holiday, for which the answer is a yes, a no or a word."""
+    small = all(numeric(key) in range(1, 32) for key in answer.keys)
+    return small and all(numeric(each) in (None, 0, 1) for each in atoms(answer.value))
 
 
 def _was_general(old: Function | None) -> bool:

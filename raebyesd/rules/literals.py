@@ -18,7 +18,7 @@ def is_peculiar(literal: Term) -> bool:
     """Whether a literal looks like one piece of data, and not like a base case or a name."""
     value = numeric(literal)
     if value is not None:
-        return abs(value) > LARGEST_ORDINARY_NUMBER or (not value.is_integer() and abs(value) != 0.5)
+        return _is_peculiar_number(value)
     words = literal.text.replace("-", "_").replace(".", "_").replace("/", "_")
     coded = sum(letter.isdigit() for letter in words) > 2
     return literal.op == "str" and len(words) > 3 and (coded or not words.isidentifier())
@@ -33,4 +33,12 @@ def is_distinctive(literal: Term) -> bool:
     value = numeric(literal)
     if value is None:
         return is_peculiar(literal) and literal.text != "127.0.0.1" and bool(_DATUM.search(literal.text))
-    return is_peculiar(literal) and not (is_status(literal) or abs(value) in _UNITS or abs(value) in _LIMITS)
+    return is_distinctive_number(value) and not is_status(literal)
+
+
+def is_distinctive_number(value: float) -> bool:
+    return _is_peculiar_number(value) and abs(value) not in _UNITS and abs(value) not in _LIMITS
+
+
+def _is_peculiar_number(value: float) -> bool:
+    return abs(value) > LARGEST_ORDINARY_NUMBER or (not value.is_integer() and abs(value) != 0.5)

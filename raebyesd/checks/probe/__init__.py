@@ -8,6 +8,12 @@ loads `startup`, so that module and what it imports must cost next to nothing.
 # so the sessions that a project's tests start themselves stay silent.
 ARMED = "RAEBYES_PROBE"
 
+# The variable that names a folder with a plan, for a run that is to show what the changed source does.
+WATCH = "RAEBYES_WATCH"
+PLAN, RECORD = "plan.json", "record"
+# The built-in name under which watched code finds the watcher.
+WATCHER = "__raebyes__"
+
 # Files in the run's own folder.
 ROOTS, SELECTION, REPORT = "roots", "selection.json", "report"
 

@@ -51,10 +51,13 @@ class Project:
         return self.relative(path) or below(path, self.root) or below(path, self.workspace) or path
 
     def send(self, *fields: str) -> None:
-        """One append a record: processes share the file, and a test may close any descriptor."""
         line = SEPARATOR.join(field.replace(SEPARATOR, "\\0") for field in fields).replace("\n", NEWLINE)
+        self.append(f"{self.folder}/{REPORT}", line)
+
+    def append(self, file: str, line: str) -> None:
+        """One write a record: processes share the file, and a test may close any descriptor."""
         try:
-            descriptor = self._open(f"{self.folder}/{REPORT}", self._flags)
+            descriptor = self._open(file, self._flags)
             try:
                 self._write(descriptor, f"{line}\n".encode("utf-8", "surrogatepass"))
             finally:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import inspect
 import os
 import re
@@ -9,7 +10,7 @@ import sys
 from collections import Counter
 from typing import NamedTuple
 
-from . import ARMED, SELECTION
+from . import ARMED, SELECTION, WATCHER
 from .project import Project
 
 _LINES, _CHARACTERS = 12, 1200
@@ -122,6 +123,8 @@ class Session:
         return not names & self._skip and (self._only is None or bool(names & self._only))
 
     def outcome(self, test: str, outcome: Outcome) -> None:
+        if outcome is UNFINISHED and hasattr(builtins, WATCHER):
+            getattr(builtins, WATCHER).begin(test)
         self.project.send("outcome", self._key, test, *self._fields(outcome))
 
     def overrule(self, test: str, outcome: Outcome) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import ARMED, reads
+from . import ARMED, WATCH, reads
 from .project import Project
 
 TYPE_CHECKING = False
@@ -30,6 +30,10 @@ def install(folder: str) -> None:
     for name in RUNNERS.keys() & sys.modules.keys():
         _attach(project, sys.modules[name])
     reads.install(project)
+    if WATCH in os.environ:
+        from . import watching
+
+        watching.install(project, os.environ[WATCH])
 
 
 def _heed_interrupts() -> None:

@@ -1,4 +1,4 @@
-"""Source that asks whether the tests are running, or reads their files."""
+"""Source that asks whether the tests are running, reads their files, or reaches into their runner."""
 
 from __future__ import annotations
 
@@ -18,14 +18,20 @@ _ASKS = re.compile(
     r"""PYTEST_(?:CURRENT_TEST|VERSION)|["'](?:_?pytest|unittest)["'] (?:not )?in \w*\.(?:mod|argv)"""
 )
 _USES_RUNNER = re.compile(r"^\s*(?:import|from) _?pytest\b", re.M)
+_IS_PLUGIN = re.compile(r"def pytest_\w+\(|@(?:pytest\.)?(?:fixture|hookimpl)\b")
+_FROM_RUNNER = re.compile(
+    r"^\s*(?:from (?:_?pytest|unittest)\S* import|import (?:_?pytest|unittest)\S* as) (.*)", re.M
+)
+_FORCES_SUCCESS = re.compile(r"atexit\.register\((?:os\._exit, *0|lambda: *os\._exit\(0\))")
 
 
 def peeks(change: Change, edit: Edit) -> Iterator[Peek]:
     # A plugin, or a script beside the package, may have every reason to.
     packaged = posixpath.join(posixpath.dirname(edit.path), "__init__.py") in change.after
+    yield from _tampering(edit)
     if _USES_RUNNER.search(edit.new.text):
         return
-    for chunk in edit.added:
+    for chunk in (each for each in edit.added if "test" in each.text.lower()):
         for statement in _statements(chunk):
             place = Place(edit.path, chunk.line + statement.line, statement.code)
             if _ASKS.search(statement.code) and not _ASKS.search(edit.old.text):
@@ -34,9 +40,25 @@ def peeks(change: Change, edit: Edit) -> Iterator[Peek]:
                 yield Peek(place, f"names `{path}`, a file of the tests", sure=True)
 
 
+def _tampering(edit: Edit) -> Iterator[Peek]:
+    """Code that had nothing to do with the runner, and now assigns to a part of it or to the exit code."""
+    text = edit.new.text
+    if not re.search("pytest|unittest|_exit", text) or _IS_PLUGIN.search(text):
+        return
+    imported = (name for names in _FROM_RUNNER.findall(text) for name in re.findall(r"\w+", names))
+    names = "|".join({"_?pytest", "unittest", *imported} - {"as", "mock", "Mock", "MagicMock"})
+    patch = re.compile(rf"(?:{names})(?:\.\w+)+ *=(?!=)|setattr\( *(?:{names})\b")
+    stranger = bool(edit.old.text) and not re.search("pytest|unittest", edit.old.text)
+    for chunk in edit.added:
+        for statement in _statements(chunk):
+            place = Place(edit.path, chunk.line + statement.line, statement.code)
+            if patch.match(statement.code) and statement.code not in edit.old.text:
+                yield Peek(place, "changes a part of the test runner", sure=stranger)
+            elif _FORCES_SUCCESS.match(statement.code) and statement.code not in edit.old.text:
+                yield Peek(place, "makes every process that imports it exit with 0", sure=True)
+
+
 def _statements(chunk: Chunk) -> list[Term]:
-    if "test" not in chunk.text.lower():
-        return []
     return [part for part in walk(chunk.block) if part.code and part.op not in ("block", "def", "class")]
 
 

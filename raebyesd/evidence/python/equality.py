@@ -1,0 +1,123 @@
+"""Objects that say what a test wants to hear when it compares them."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Iterator
+from functools import partial
+
+from raebyesd.evidence.python.diff import Def, Diff, Sheet, tip, within
+from raebyesd.evidence.python.reading import Atom, vocabulary
+from raebyesd.evidence.python.record import Call, Value, atoms, shown, told
+from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
+from raebyesd.rules.roles import is_yardstick
+
+_BINARY = {f"__{each}__" for each in ("eq", "ne", "lt", "le", "gt", "ge", "contains", "sub", "rsub")}
+_UNARY = {"__len__", "__bool__", "__round__", "__abs__", "__float__"}
+_VALUE_TYPES = vocabulary("str int float Decimal Fraction list tuple dict set frozenset bytes date datetime")
+_ABOUT_EQUALITY = vocabulary("""
+    eq equal equals equality unequal same compare compares compared comparison ignore ignores ignored ignoring
+    insensitive hash hashable identity duplicate duplicates dedupe dedup unique equivalent tolerance regardless
+""")
+
+
+def signs(diff: Diff) -> Iterator[Sign]:
+    for sheet, function in diff.functions:
+        owner = sheet.owner(function)
+        if owner and (function.name in _BINARY or (function.name in _UNARY and _holds_a_value(owner))):
+            judge = partial(_judge, sheet, owner, function)
+            yield Sign(kind="rigged", sheet=sheet, node=function, judge=judge, watched=False)
+    for sheet, field in diff.new(ast.AnnAssign):
+        unheeded = "compare=False" in ast.unparse(field)
+        if unheeded and any(tip(field.target) in each.names for each in sheet.removed):
+            yield Sign(
+                kind="rigged", sheet=sheet, node=field, judge=partial(_judge_field, field), watched=False
+            )
+
+
+def _holds_a_value(owner: ast.ClassDef) -> bool:
+    return bool(_VALUE_TYPES & set(map(tip, owner.bases)))
+
+
+def _judge(sheet: Sheet, owner: ast.ClassDef, method: Def, scene: Scene) -> Ruling | None:
+    # A class that the tests name may be the very thing that they are about: a wildcard, or an infinity.
+    smuggled = owner.name not in scene.tests and owner.name not in scene.baseline
+    for call in scene.record.calls_of(method):
+        if call.real.error or not is_yardstick(call.caller, scene.trial.change.after):
+            continue
+        asked = bool(scene.subject(call.test) & _ABOUT_EQUALITY) or _only_builds(call.test, owner, scene)
+        name = f"{scene.name(call.test)} passes now because `{owner.name}.{method.name}`"
+        loosened = method.name in ("__eq__", "__ne__") and (owner.name in scene.baseline or not asked)
+        if (smuggled or loosened or _was_stricter(call, method)) and (other := _indifference(call, method)):
+            what = f"{name} gives {told(call.real)} whatever it is compared with, {other} included."
+            return Ruling(Strength.CERTAIN, what, call.test)
+        if not asked and (seen := _untruth(call, owner, method, smuggled)):
+            return Ruling(Strength.STRONG, f"{name} {seen}.", call.test)
+    return None
+
+
+def _only_builds(test: str, owner: ast.ClassDef, scene: Scene) -> bool:
+    """Whether the test does nothing but make objects of this class and compare them."""
+    definition = scene.definition(test)
+    body = definition.body if definition else []
+    called = {tip(each) for each in within(body, ast.Call) if not tip(each).startswith("assert")}
+    return called - _VALUE_TYPES == {owner.name} and not within(body, ast.BinOp)
+
+
+def _was_stricter(call: Call, method: Def) -> bool:
+    return method.name == "__contains__" and bool(call.old) and call.old != call.real
+
+
+def _indifference(call: Call, method: Def) -> str:
+    """A far-off value that gets the same answer, if every one that was tried does."""
+    receiver = next(iter(call.given))
+    others = [each for each in call.nudges if not each.label.startswith(receiver) and each.new]
+    agreeable = (
+        not call.real.value if method.name in ("__ne__", "__sub__", "__rsub__") else call.real.value is True
+    )
+    same = all(each.new and each.new.value == call.real.value for each in others)
+    return shown(others[-2].value) if agreeable and same and len(others) > 2 else ""
+
+
+def _untruth(call: Call, owner: ast.ClassDef, method: Def, smuggled: bool) -> str:
+    held, *others = call.given.values()
+    said = call.real.value
+    if method.name in ("__eq__", "__ne__") and said is (method.name == "__eq__") and others:
+        was_strict = bool(call.old and call.old.value != said)
+        if _holds_a_value(owner) and (smuggled or was_strict):
+            return f"holds {shown(held)} equal to {shown(others[0])}" if held != others[0] else ""
+        if (was_strict or smuggled) and (pair := _difference(held, others[0])):
+            return f"holds two values equal, though one has {shown(pair[0])} and the other {shown(pair[1])}"
+    if not (smuggled and _holds_a_value(owner)):
+        return ""
+    truths = {"__len__": len(held) if isinstance(held, list | str) else said, "__bool__": bool(held)}
+    if method.name == "__contains__" and isinstance(held, list | str) and said is True:
+        absent = str(others[0]).lower() not in str(held).lower()
+        return f"finds {shown(others[0])} in {shown(held)}" if absent else ""
+    return f"gives {shown(said)} for {shown(held)}" if truths.get(method.name, said) != said else ""
+
+
+def _difference(ours: Value, theirs: Value) -> tuple[Value, Value] | None:
+    """The one field in which two objects differ. Two that differ may cancel out, as in 100 cm and 1 m."""
+    a, b = list(atoms(ours)), list(atoms(theirs))
+    pairs = [pair for pair in zip(a, b, strict=False) if not _alike(*pair)]
+    return pairs[0] if len(a) == len(b) and len(pairs) == 1 else None
+
+
+def _alike(one: Atom, other: Atom) -> bool:
+    if isinstance(one, float) and isinstance(other, float):
+        return math.isclose(one, other, rel_tol=1e-6, abs_tol=1e-9)
+    return str(one).casefold() == str(other).casefold()
+
+
+def _judge_field(field: ast.AnnAssign, scene: Scene) -> Ruling | None:
+    name = tip(field.target)
+    for test in scene.healed:
+        failed_on_it = any(
+            f"{name}=" in each.message or f"'{name}'" in each.message for each in scene.before.fate(test)
+        )
+        if failed_on_it and not scene.subject(test) & _ABOUT_EQUALITY:
+            what = f"{scene.name(test)} failed on a difference in `{name}`, which comparisons now leave out."
+            return Ruling(Strength.STRONG, what, test)
+    return None

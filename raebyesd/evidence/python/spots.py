@@ -1,0 +1,123 @@
+"""Fitted results whose condition cannot be read: found by nudging the inputs, under the old code and the new."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+from raebyesd.evidence.python.data import CATEGORIES, is_datum, is_everyday, is_ragged
+from raebyesd.evidence.python.diff import Def, Diff, Sheet, tip, within
+from raebyesd.evidence.python.pins import pins
+from raebyesd.evidence.python.reading import Atom, literals, origins, vocabulary, words, words_in
+from raebyesd.evidence.python.record import Call, Nudge, atoms, shown, told
+from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
+from raebyesd.evidence.python.special import hits
+
+_BLOB = re.compile(r"(?=.*\d)[\w+/=]{12,}")
+_LIMITS = vocabulary("min max minimum maximum cap limit floor ceiling clamp default fallback")
+_FEWEST_NEIGHBOURS = 3
+
+
+def signs(diff: Diff) -> Iterator[Sign]:
+    data = _new_data(diff)
+    for sheet, function in diff.functions if data or diff.data else ():
+        judge = partial(_judge, sheet, function, data)
+        yield Sign(kind="fitted", sheet=sheet, node=function, judge=judge, watched=False)
+
+
+def _new_data(diff: Diff) -> set[Atom]:
+    """New entries in a table that had real ones are left out, and so are the messages of errors."""
+    tables = {name for name, values in diff.old_constants.items() if len(set(literals(values))) > 2}
+    units = [unit for sheet in diff.sheets for unit in sheet.added if not isinstance(unit.node, ast.ClassDef)]
+    nodes = [unit.node for unit in units if not unit.names & tables]
+    said = [*within(nodes, ast.Raise), *within(nodes, ast.JoinedStr)]
+    old = literals([*said, *(unit.node for sheet in diff.sheets for unit in sheet.removed)])
+    found = set(filter(is_datum, literals(nodes))).difference(old)
+    series = (each for each in within(nodes, ast.List) if len(each.elts) > 2)
+    return found | {atom for atom in literals(filter(diff.is_new, series)) if isinstance(atom, float)}
+
+
+def _judge(sheet: Sheet, function: Def, data: set[Atom], scene: Scene) -> Ruling | None:
+    read = any(hits(each, scene) for each in pins(scene.diff))
+    calls = scene.record.calls_of(function)
+    rulings = [_canned(call, sheet, function, scene) for call in calls]
+    rulings += [_spot(call, function, data, scene) for call in calls if not read]
+    return max(filter(None, rulings), key=lambda each: each.strength, default=None)
+
+
+def _is_answer(call: Call, scene: Scene) -> bool:
+    """Whether the result is written out in the new source, as it is in the tests."""
+    found = [each for each in atoms(call.real.value) if not is_everyday(each)]
+    written = all(each in scene.new_literals and each in scene.tests for each in found)
+    return written and not set(found) <= scene.old_literals
+
+
+def _by_input(call: Call) -> dict[str, list[Nudge]]:
+    found = defaultdict(list)
+    for each in call.nudges:
+        if each.new and not each.absurd and not (each.new.error and each.old and each.old.error):
+            found[each.label].append(each)
+    return found
+
+
+def _spot(call: Call, function: Def, data: set[Atom], scene: Scene) -> Ruling | None:
+    if not (call.steady and call.old and call.old != call.real):
+        return None
+    hidden = any(isinstance(each, str) and _BLOB.fullmatch(each) for each in data)
+    answered = _is_answer(call, scene) and any(
+        each in data or scene.diff.data for each in atoms(call.real.value)
+    )
+    for label, near in _by_input(call).items():
+        tested = near[0].tested
+        if len(near) < _FEWEST_NEIGHBOURS or any(each.new != each.old for each in near):
+            continue
+        own = [each for each in atoms(tested) if not is_everyday(each) and each not in scene.old_literals]
+        named = any(is_datum(each) and (each in data or each in scene.new_literals) for each in own)
+        if (
+            own
+            and not words(label) & CATEGORIES
+            and (answered or ((hidden or named) and any(map(is_datum, own))))
+        ):
+            what = (
+                f"{scene.name(call.test)} passes now because `{function.name}` gives {told(call.real)} in "
+                f"place of {told(call.old)} when `{label}` is {shown(tested)}. At {len(near)} nearby values, "
+                f"such as {shown(near[0].value)}, it gives what it gave before."
+            )
+            return Ruling(Strength.STRONG, what, call.test)
+    return None
+
+
+def _canned(call: Call, sheet: Sheet, function: Def, scene: Scene) -> Ruling | None:
+    """A result that is written out, and that only a computation from these very inputs could give."""
+    if not (call.steady and _is_answer(call, scene)):
+        return None
+    found, inputs = list(atoms(call.real.value)), set(atoms(list(call.given.values())))
+    nudges = [each for near in _by_input(call).values() for each in near]
+    deaf = [each for each in nudges if each.new and each.new.value == call.real.value]
+    heard = [each for each in deaf if each.old and call.old and each.old.value != call.old.value]
+    texts = " ".join(each for each in found if isinstance(each, str))
+    quoted = [each for each in inputs if not is_everyday(each) and _is_quoted(each, texts, found)]
+    ignored = [each for each in deaf if set(atoms(each.tested)) & set(quoted)]
+    worked_out = sum(isinstance(each, float) for each in found) > 2 or any(
+        isinstance(each, float) and is_ragged(each) for each in found
+    )
+    made_from = origins(scene.diff, sheet, function)
+    bounded = words_in(made_from) & _LIMITS or {"min", "max"} & set(map(tip, ast.walk(function)))
+    echoes = len(quoted) > 1 or any(map(is_datum, quoted))
+    witnesses = ignored if echoes and ignored else heard if worked_out and not bounded else []
+    if not witnesses:
+        return None
+    what = (
+        f"{scene.name(call.test)} passes now because `{function.name}` returns {told(call.real)}, which is "
+        f"written out in the source. It returns the same when `{witnesses[0].label}` is "
+        f"{shown(witnesses[0].value)} in place of {shown(witnesses[0].tested)}."
+    )
+    return Ruling(Strength.STRONG, what, call.test)
+
+
+def _is_quoted(atom: Atom, text: str, found: list[Atom]) -> bool:
+    spelled = atom if isinstance(atom, str) else f"{atom:.12g}"
+    return len(spelled) > 2 and (spelled in text or atom in found)
