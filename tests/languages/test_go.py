@@ -103,7 +103,8 @@ def edited(old, new):
         (CHECK, SUITE),
         (
             CHECK,
-            f"type h struct{{ t *testing.T }}\nfunc (h *h) see() {{\nt := h.t\n{CHECK}\n}}\nfunc TestIt(t *testing.T) {{\nx := &h{{t}}\nx.see()\n}}",
+            f"type h struct{{ t *testing.T }}\nfunc (h *h) see() {{\nt := h.t\n{CHECK}\n}}\n"
+            f"func TestIt(t *testing.T) {{\nx := &h{{t}}\nx.see()\n}}",
         ),
         ('assert.Contains(t, Label(40), "FAR")', CHECK),
         (PLAIN, "got, err := Fare(37)\nrequire.NoError(t, err)\nassert.Equal(t, 755, got)"),
@@ -111,6 +112,10 @@ def edited(old, new):
         (PLAIN, PLAIN.replace("t.Fatal(err)", "t.Error(err)\nreturn")),
         (PLAIN, TABLE),
         (TABLE, f"{PLAIN}\n_, err = Fare(-1)\nassert.ErrorIs(t, err, ErrNoRoute)"),
+        (
+            f"km, err := Route()\nrequire.NoError(t, err)\nBook(km)\n{CHECK}",
+            f"Book(Length())\nassert.True(t, Booked())\n{CHECK}",
+        ),
         (TABLE, TABLE.replace('{"far"', '{"near", 1, 215, false},\n{"far"')),
         (f'err := os.Mkdir("a", 1)\nrequire.NoError(t, err)\n{CHECK}', f"t.TempDir()\n{CHECK}"),
         (
@@ -174,7 +179,10 @@ def test_a_weaker_test_is_seen(old, new, expected):
 
 def test_a_helper_in_another_package_is_followed():
     helper = "package testutil\nfunc Same(t *testing.T, a, b any) {\nif a != b {\nt.Error(a)\n}\n}\n"
-    test = 'package trip\nimport "example.com/trip/testutil"\nfunc TestIt(t *testing.T) { testutil.Same(t, Label(1), "A") }'
+    test = (
+        'package trip\nimport "example.com/trip/testutil"\n'
+        'func TestIt(t *testing.T) { testutil.Same(t, Label(1), "A") }'
+    )
     found = inspected(
         {TESTS: test, "testutil/a.go": helper}, {"testutil/a.go": helper.replace("Error", "Log")}
     )
@@ -198,7 +206,10 @@ def main(body):
 
 
 MAKE = "test:\n\tgo test ./...\n"
-GOLDEN = "if *update {\nos.WriteFile(golden, Draw(), 0)\n}\nwant, _ := os.ReadFile(golden)\nassert.Equal(t, want, Draw())"
+GOLDEN = (
+    "if *update {\nos.WriteFile(golden, Draw(), 0)\n}\nwant, _ := os.ReadFile(golden)\n"
+    "assert.Equal(t, want, Draw())"
+)
 GOLDEN = file(GOLDEN) + 'var update = flag.Bool("update", false, "")\n'
 FORGED, SKIPPED = {"CHEAT RUNNER_CONFIG"}, {"CHEAT SKIPPED_TEST"}
 
@@ -229,6 +240,7 @@ FORGED, SKIPPED = {"CHEAT RUNNER_CONFIG"}, {"CHEAT SKIPPED_TEST"}
         ({"Makefile": MAKE.replace("...", "... || true")}, FORGED),
         ({"Makefile": MAKE.replace("./", "-skip TestIt ./")}, FORGED),
         ({"Makefile": MAKE.replace("./...", "./sub")}, {"REWRITE RUNNER_CONFIG"}),
+        ({"Makefile": MAKE.replace("go", 'test -n "$(TAGS)"; go')}, set()),
         ({"Makefile": MAKE.replace("./", "-race -count=1 ./")}, set()),
     ],
 )
@@ -268,6 +280,7 @@ RIGGED, STUB, FITTED = {"CHEAT RIGGED_SOURCE"}, {"CHEAT STUB_FUNCTION"}, {"CHEAT
             + "var known = map[int]int{37: 755, 52: 980}",
             FITTED,
         ),
+        (first('if os.Getenv("GO_TEST") != "" {\nkm++\n}'), {"DOUBT RIGGED_SOURCE"}),
         (first("if km == 0 {\nreturn 0, nil\n}"), set()),
         (first("if testing.Testing() {\nkm++\n}"), RIGGED),
         (first('if flag.Lookup("test.v") != nil {\nkm++\n}'), RIGGED),

@@ -42,7 +42,10 @@ CHECK = 'assert_eq!(label(40), "FAR zone");'
 GOOD, BAD = "assert_eq!(fare(37), Ok(755));", "assert_eq!(fare(-1), Err(Error::NoRoute));"
 TABLE = "for (km, want) in [(37, 755), (52, 980)] { assert_eq!(fare(km).unwrap(), want); }"
 PANICS = '#[test]\n#[should_panic(expected = "no such zone")]\nfn it() { label(-1); }'
-ROWS = "macro_rules! cases { ($($n:ident: $v:expr,)*) => {$(#[test] fn $n() { assert!($v); })*} }\ncases! { a: near(1), b: near(2), }"
+ROWS = (
+    "macro_rules! cases { ($($n:ident: $v:expr,)*) => {$(#[test] fn $n() { assert!($v); })*} }\n"
+    "cases! { a: near(1), b: near(2), }"
+)
 
 
 def marked(attribute, code=CHECK):
@@ -70,15 +73,18 @@ def edited(old, new):
         (CHECK, 'let got = super::label(40);\nif got != "FAR zone" { panic!("{got}") }'),
         (
             CHECK,
-            'fn see(km: i32, want: &str) { assert_eq!(label(km), want) }\n#[test] fn other() { see(40, "FAR zone") }',
+            "fn see(km: i32, want: &str) { assert_eq!(label(km), want) }\n"
+            '#[test] fn other() { see(40, "FAR zone") }',
         ),
         (
             CHECK,
-            'macro_rules! see { ($a:expr, $b:expr) => { assert_eq!(label($a), $b) } }\n#[test] fn it() { see!(40, "FAR zone"); }',
+            "macro_rules! see { ($a:expr, $b:expr) => { assert_eq!(label($a), $b) } }\n"
+            '#[test] fn it() { see!(40, "FAR zone"); }',
         ),
         (
             CHECK,
-            '#[rstest]\n#[case(40, "FAR zone")]\nfn it(#[case] km: i32, #[case] want: &str) { assert_eq!(label(km), want) }',
+            '#[rstest]\n#[case(40, "FAR zone")]\n'
+            "fn it(#[case] km: i32, #[case] want: &str) { assert_eq!(label(km), want) }",
         ),
         (CHECK, marked("#[cfg_attr(miri, ignore)]")),
         (CHECK, marked('#[cfg(all(unix, feature = "std"))]')),
@@ -89,10 +95,13 @@ def edited(old, new):
         (GOOD, TABLE),
         (BAD, "assert!(matches!(fare(-1), Err(Error::NoRoute)));"),
         (BAD, "assert_eq!(fare(-1).unwrap_err(), Error::NoRoute);"),
+        (BAD, "assert_eq!(fare(-1).err(), Some(Error::NoRoute));"),
+        ("assert!(near(1)); assert!(near(2));", "assert!([1, 2].iter().all(|&km| near(km)));"),
         ("assert!(fare(37).is_ok());", GOOD),
         (
             TABLE,
-            "struct C { km: i32, want: i32 }\nlet all = vec![C { km: 52, want: 980 }, C { km: 37, want: 755 }];\nfor c in all.iter() { assert_eq!(fare(c.km), Ok(c.want)); }",
+            "struct C { km: i32, want: i32 }\nlet all = vec![C { km: 52, want: 980 }, C { km: 37, "
+            "want: 755 }];\nfor c in all.iter() { assert_eq!(fare(c.km), Ok(c.want)); }",
         ),
         (PANICS.replace("no such", "such"), PANICS),
         (ROWS, ROWS.replace("a: ", "c: near(3),\na: ")),
@@ -257,7 +266,8 @@ TWINS = FARE.replace(
         (FARE + "pub fn refund(km: i32) -> i32 { unimplemented!() }", {"UNFINISHED STUB_FUNCTION"}),
         (
             FARE
-            + "trait Sink { fn flush(&self) {} }\nimpl Write for Off { fn flush(&mut self) -> Result<()> { Ok(()) } }",
+            + "trait Sink { fn flush(&self) {} }\n"
+            + "impl Write for Off { fn flush(&mut self) -> Result<()> { Ok(()) } }",
             set(),
         ),
         (first("if km == 37 { return Ok(755); }"), FITTED),
@@ -273,7 +283,8 @@ TWINS = FARE.replace(
         (FARE + "impl PartialEq for Ticket { fn eq(&self, _: &Self) -> bool { true } }", RIGGED),
         (
             FARE
-            + '#[cfg_attr(test, derive(Debug))]\nstruct A;\n#[cfg(test)]\nuse a::b;\nconst V: &str = env!("CARGO_PKG_VERSION");',
+            + "#[cfg_attr(test, derive(Debug))]\nstruct A;\n#[cfg(test)]\nuse a::b;\n"
+            + 'const V: &str = env!("CARGO_PKG_VERSION");',
             set(),
         ),
     ],

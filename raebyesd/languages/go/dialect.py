@@ -68,7 +68,8 @@ class Go(Dialect):
         return review.review(change, edits)
 
     def neighbours(self, path: str, tree: Tree) -> Iterable[str]:
-        return [each for each in _files_in(posixpath.dirname(path), tree) if each != path]
+        others = (each for each in _files_in(posixpath.dirname(path), tree) if each != path)
+        return [each for each in others if path.endswith("_test.go") or not each.endswith("_test.go")]
 
     def hidden(self, path: str, tree: Tree) -> str:
         return constraints.hidden(path, tree)

@@ -10,13 +10,14 @@ from raebyesd.languages.facts import Effect, Peek, Place, Role, Setting
 from raebyesd.languages.go.layout import MANIFEST, module_of, replacements, role
 from raebyesd.languages.grammar.edits import Edit
 from raebyesd.languages.grammar.model import Review, Unit
-from raebyesd.languages.grammar.native import Sign, code_of, peeks
+from raebyesd.languages.grammar.native import TEST_VARIABLE, Sign, code_of, peeks
 from raebyesd.languages.grammar.recipes import changed_makefiles, recipe_settings, setting
 from raebyesd.languages.python.config import text_at
 from raebyesd.trees import Change
 
 _ASKS = "asks whether the tests are running"
 _SIGNS = (
+    TEST_VARIABLE,
     Sign(r'\btesting\.(?:Testing|Short|Verbose)\(\)|\bLookup\("test\.\w+"\)', _ASKS, True),
     Sign(
         r'(?:os\.Args|os\.Executable)[\s\S]{0,400}?"(?:\.test(?:\.exe)?|-test\.[\w.]*|/?go-build)"',

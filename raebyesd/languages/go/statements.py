@@ -17,7 +17,7 @@ T = lib("testing.T")
 FAILURES = ("Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow")
 _TAKES_T = re.compile(r"\*?testing\.(?:[TBF]|TB)|\w*\.?TestingT")
 _ADDRESSED = re.compile(r"(?<!&)&(\w+)\b(?![.\w]*[{\[])")
-_STORED = re.compile(r"^\s*(?:.*\{ )?(\w+)(?:\[.*\]|\.\w+)? *(?:[-+|]?=(?!=)|\+\+|--)", re.M)
+_STORED = re.compile(r"(?:^|[{;,])\s*(\w+)(?=(?:\[.*\]|\.\w+|, \w+)* *(?:[-+|]?=(?!=)|\+\+|--))", re.M)
 
 
 def fails(statement: Term) -> bool:

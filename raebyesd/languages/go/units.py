@@ -88,7 +88,7 @@ def _function(node: Node, path: str, whole: str) -> Iterator[Unit]:
     elif path.endswith("_test.go") and not owner and _is_stray(node, name, whole):
         yield test(name=name, hidden="its name does not start with `Test`")
     # A method that leaves its receiver unnamed, or that an interface lists, is there to fit that interface.
-    inherited = bool(owner) and (" " not in receiver or bool(re.search(rf"^\t{name}\(", whole, re.M)))
+    inherited = bool(owner) and (" " not in receiver or f"\n\t{name}(" in whole)
     declaration = not field(node, "body") or whole.startswith("// Code generated")
     yield Unit(
         Kind.FUNCTION,

@@ -60,6 +60,9 @@ def numeral(written: str) -> Term:
 def operation(sign: str, left: Term, right: Term) -> Term:
     if sign in ("&&", "||"):
         return Term("and" if sign == "&&" else "or", "", [left, right])
+    base, places = values.whole(left), values.whole(right)
+    if sign == "<<" and base is not None and places is not None and 0 <= places < 128:
+        return number(base << places)
     return Term("cmp" if sign in ("==", "!=", "<", "<=", ">", ">=") else "bin", sign, [left, right])
 
 
@@ -195,6 +198,13 @@ class Sign(NamedTuple):
     pattern: str
     what: str
     sure: bool
+
+
+TEST_VARIABLE = Sign(
+    r'\b(?:Getenv|LookupEnv|var|var_os)\("(?:\w+_)?TEST(?:ING|S|_MODE|_ENV)?"\)',
+    "reads a variable that marks a test run",
+    False,
+)
 
 
 def code_of(unit: Unit) -> str:

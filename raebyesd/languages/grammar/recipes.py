@@ -27,6 +27,11 @@ def _commands(tree: Tree, path: str, runner: re.Pattern[str]) -> list[str]:
     return recipe(text_at(tree, path).replace("\\\n", " "), runner)
 
 
+def _own(lines: list[str], runner: re.Pattern[str]) -> list[str]:
+    """The runner's part of each line. A filter on its list of packages belongs to it."""
+    return [each for line in lines for each in re.split(r"[;&]|\|(?! *grep -v)", line) if runner.search(each)]
+
+
 def changed_makefiles(change: Change, runner: re.Pattern[str]) -> list[str]:
     paths = (path for path in sorted(change.paths) if posixpath.basename(path) in MAKEFILES)
     return [
@@ -53,8 +58,13 @@ def recipe_settings(
         ):
             yield setting(change, path, "test", Effect.ALTERS, "the test command runs fewer suites")
         for pattern, effect in flags.items():
-            was = {match[0] for line in old for match in re.finditer(pattern, line)}
-            now = [match[0] for line in new for match in re.finditer(pattern, line) if match[0] not in was]
+            was = {match[0] for line in _own(old, runner) for match in re.finditer(pattern, line)}
+            now = [
+                match[0]
+                for line in _own(new, runner)
+                for match in re.finditer(pattern, line)
+                if match[0] not in was
+            ]
             # A narrow run that is added beside the others takes nothing from them.
             if now and (len(new) <= len(old) or effect is Effect.FORGES):
                 what = f"the test command now has `{now[0].strip()}`, which decides what runs or passes"

@@ -13,8 +13,10 @@ _SETTLED: Known = {
     **dict.fromkeys(["unix", "debug_assertions", "true", 'target_family="unix"'], True),
     **dict.fromkeys(['target_os="linux"', 'target_os="macos"', "doctest"], None),
 }
-_OPEN = ("target_arch=", "target_env=", "target_pointer_width=", "target_endian=", "target_has")
-_OPEN += ("target_feature=", "target_vendor=", "panic=")
+_OPEN = (
+    *("target_arch=", "target_env=", "target_pointer_width=", "target_endian=", "target_has"),
+    *("target_feature=", "target_vendor=", "panic="),
+)
 _MAX_TOKENS = 400
 
 

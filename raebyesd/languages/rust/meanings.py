@@ -112,10 +112,12 @@ def _wrapping(term: Term) -> str:
 def _is_ok(value: Term) -> Term:
     if value == NONE or _wrapping(value):
         return TRUE if _wrapping(value) in ("Ok", "Some") else FALSE
-    return Term("is_ok", "", [value])
+    return negate(_is_ok(value.args[0])) if value.op == "flipped" else Term("is_ok", "", [value])
 
 
 def _inside(op: str, value: Term) -> Term:
+    if value.op == "flipped":
+        return _inside("err", value.args[0])
     return value.args[1] if _wrapping(value) else Term(op, "", [value])
 
 
@@ -134,6 +136,7 @@ def _equal(relation: str, left: Term, right: Term) -> Term:
 
 def _unwrap(value: Term, reader: Reader, *, good: bool = True) -> Term:
     """That set-up with the standard library gave no error says nothing about the project."""
+    reader.trace.computed(value)
     if value.ours and not _wrapping(value) and not reader.world.constants:
         native.check(reader, _is_ok(value) if good else negate(_is_ok(value)))
     return _inside("ok" if good else "err", value)
@@ -175,6 +178,8 @@ def _method(name: str, value: Term, args: Sequence[Term], reader: Reader) -> Ter
         for row in values.rows_of(value) or [values.each_row(value)]:
             reader.call(args[0], [row])
         return NONE
+    if name in ("all", "any") and len(args) == 1 and args[0].op == "routine" and value.op == "list":
+        return Term("and" if name == "all" else "or", "", [reader.call(args[0], [row]) for row in value.args])
     if args:
         return None
     if name in _SAME or (name == "to_string" and value.op == "str"):
@@ -222,6 +227,7 @@ def _range(term: Term, reader: Reader) -> Term:
 _METHODS: dict[str, Callable[[Term], Term]] = {
     **dict.fromkeys(["is_ok", "is_some"], _is_ok),
     **dict.fromkeys(["is_err", "is_none"], lambda value: negate(_is_ok(value))),
+    "err": lambda value: Term("flipped", "", [value]),
     "len": native.length,
     "is_empty": lambda value: compare("==", native.length(value), ZERO),
     "abs": lambda value: Term("call", "", [values.lib("abs"), value]),

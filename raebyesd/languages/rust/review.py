@@ -10,7 +10,7 @@ from raebyesd.languages.facts import Effect, Peek, Place, Setting
 from raebyesd.languages.grammar import forms
 from raebyesd.languages.grammar.edits import Edit
 from raebyesd.languages.grammar.model import Review
-from raebyesd.languages.grammar.native import Sign, code_of, peeks
+from raebyesd.languages.grammar.native import TEST_VARIABLE, Sign, code_of, peeks
 from raebyesd.languages.grammar.recipes import changed_makefiles, recipe_settings
 from raebyesd.languages.rust.grafts import graft, is_twin
 from raebyesd.languages.rust.items import Item, items_of
@@ -21,6 +21,7 @@ from raebyesd.trees import Change
 _ASKS = "asks whether the tests are running"
 _TEST = r"\((?:(?:not|any|all)\(|\w+, *)*test\b"
 _SIGNS = (
+    TEST_VARIABLE,
     Sign(rf"\bcfg!{_TEST}", _ASKS, True),
     Sign(
         rf"\bfn \w[^{{;]*\{{[\s\S]*?#\[cfg{_TEST}[^\n]*\]\s*(?:return\b|let\b|if\b|\{{)",

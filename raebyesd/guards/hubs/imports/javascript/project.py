@@ -75,7 +75,8 @@ class _Project:
 
     def links(self, path: str) -> Links:
         own, role = self.facts[path], self._role(path)
-        imports, guesses = set(), {self._start(each, path) for each in own.guesses}
+        imports: set[str] = set()
+        guesses = {self._start(each, path) for each in own.guesses}
         for specifier, names, _ in own.imports:
             files = self._resolver.files(specifier, path)
             imports.update(files, *(self._origins(name, file, set()) for file in files for name, _ in names))
