@@ -1,0 +1,115 @@
+"""The new guards that belong together, and what the old code did in their place."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from raebyesd.evidence.instrumented import pins, tables
+from raebyesd.evidence.instrumented.diff import Diff
+from raebyesd.evidence.instrumented.guards import Guard, guards
+from raebyesd.evidence.instrumented.pins import Pin
+from raebyesd.evidence.instrumented.syntax import Part
+from raebyesd.evidence.instrumented.validation import rejects
+from raebyesd.evidence.instrumented.values import Value, value_of
+
+_DISSECTS = re.compile(
+    r"length|len|[sS]plit\w*|slice|chars|bytes|char\w+|replace\w*|match\w*|normalize|ends_?[wW]ith|Fields|HasSuffix"
+)
+_WALKS = ("spread_element", "for_in_statement", "range_clause", "slice_expression")
+_TIDIES = re.compile(r"\.(?:to_?[lLuU]\w+[cC]ase|trim|as_str)\(\)")
+
+
+@dataclass
+class Family:
+    """Those of one function, or the rows of one table outside any."""
+
+    home: Part
+    guards: Sequence[Guard]
+    diff: Diff
+
+    @cached_property
+    def name(self) -> str:
+        own = self.home.name if self.home.kind == "function" else tables.name_of(self.home)
+        return own or self.home.file.path
+
+    @cached_property
+    def old(self) -> Part | None:
+        """The old form of the function, or of one that now uses this table or helper. A stub is none."""
+        users = [each for each in self.diff.touched("function") if self.name in each.names]
+        olds = map(self.diff.predecessor, [self.home, *users] if self.home.kind == "function" else users)
+        return next((each for each in olds if each and _computes(each)), None)
+
+    @cached_property
+    def _old_keys(self) -> list[tuple[str, Value]]:
+        found = []
+        for part in self.old.walk("binary", "arm") if self.old else ():
+            if part.kind == "arm" or part.operator in (*pins.EQUAL, *pins.UNEQUAL):
+                sides = part.children[:1] if part.kind == "arm" else part.children
+                subject = "" if part.kind == "arm" else part.children[0].text
+                literals = (each for side in sides for each in side.walk("number", "text"))
+                found += [(subject, value) for each in literals if (value := value_of(each)) is not None]
+        return found
+
+    def fellows(self, pin: Pin) -> list[Value]:
+        """The values that the old code already singled out for this subject, base cases aside."""
+        subject = pin.subject.partition(" = ")[0]
+        keys = (key for its, key in self._old_keys if its in ("", subject) or key == pin.value)
+        return [key for key in keys if type(key) is type(pin.value) and key not in (0, 1, "")]
+
+    @cached_property
+    def was_tiered(self) -> bool:
+        taken = (each.get("consequence", "value") for each in self.old.walk("if", "arm")) if self.old else ()
+        return any(
+            each and not rejects(each) and any(map(value_of, each.walk("number", "text"))) for each in taken
+        )
+
+    @cached_property
+    def _dissected(self) -> frozenset[str]:
+        given = self.old and self.old.get("parameters", "parameter")
+        if not (self.old and given):
+            return frozenset()
+        uses = (each for each in self.old.walk("name") if each.text in given.names and not given.holds(each))
+        return frozenset(each.text for each in uses if _is_taken_apart(each))
+
+    def is_free_text(self, pin: Pin) -> bool:
+        """Whether it is all of a parameter that the old code took apart, and so no word of a vocabulary."""
+        return pin.form == "equal" and _TIDIES.sub("", pin.subject.rpartition(" = ")[2]) in self._dissected
+
+    def rows_beside(self, guard: Guard) -> list[Guard]:
+        return self._rows.get(guard.table, []) if guard.table else []
+
+    @cached_property
+    def _rows(self) -> dict[Part | None, list[Guard]]:
+        rows = defaultdict(list)
+        for guard in self.guards:
+            rows[guard.table].append(guard)
+        return rows
+
+
+def families(diff: Diff) -> list[Family]:
+    homes = defaultdict(list)
+    for guard in (*guards(diff), *tables.guards(diff)):
+        homes[guard.site.function or guard.table or guard.site].append(guard)
+    return [Family(home, its, diff) for home, its in homes.items()]
+
+
+def _computes(function: Part) -> bool:
+    body = function.get("body")
+    inputs = (each for each in function.children if each.role in ("parameters", "parameter", "receiver"))
+    stub = re.search(r"todo!|unimplemented|not (?:yet )?implemented", function.text, re.I)
+    return bool(body and not stub and body.names & {"this", "self"}.union(*(each.names for each in inputs)))
+
+
+def _is_taken_apart(use: Part) -> bool:
+    holder = use.parent
+    if not holder:
+        return False
+    if holder.parent and holder.kind == "member" and _TIDIES.fullmatch(f".{holder.name}()"):
+        return _is_taken_apart(holder.parent)
+    asker = holder.parent if holder.role == "arguments" else holder if holder.kind == "member" else None
+    indexed = holder.kind == "index" and holder.children[0] is use
+    return indexed or holder.type in _WALKS or bool(asker and _DISSECTS.fullmatch(asker.name))

@@ -1,0 +1,206 @@
+"""What a condition or a pattern demands of the values that it lets through."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice, product
+from typing import Literal
+
+from raebyesd.evidence.instrumented.diff import Diff
+from raebyesd.evidence.instrumented.hunches import Edit, altered, never
+from raebyesd.evidence.instrumented.syntax import Part
+from raebyesd.evidence.instrumented.values import Value, plain_text, speaks_of, value_of
+
+MOST_CASES = 64
+
+EQUAL, UNEQUAL, ORDER = ("==", "==="), ("!=", "!=="), ("<", "<=", ">", ">=")
+_SAME = re.compile(r"is|eq|equals?|Equal(?:Fold)?|(?:is)?Deep(?:Strict)?Equal|isEqual|eq_ignore_ascii_case")
+_PART = re.compile(
+    r"(?:starts|ends)_?[wW]ith|includes|[cC]ontains|Has(?:Prefix|Suffix)|test|match|MatchString|is_match"
+)
+_MEMBERSHIP = re.compile(r"includes|has|[cC]ontains|indexOf")
+_ARITHMETIC: dict[str, Callable[[float, float], float]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+}
+
+
+@dataclass(frozen=True)
+class Pin:
+    """A demand on one subject.
+
+    It must be the value (`equal`), hold it (`part`), lie on one side of it (`above`, `below`), lie within
+    `width` of it (`band`), or be what the value decodes to (`encoded`).
+    """
+
+    form: Literal["equal", "part", "above", "below", "band", "encoded"]
+    subject: str
+    value: Value
+    literal: Part
+    undo: Edit
+    width: float = 0
+
+
+Case = tuple[Pin, ...]
+
+
+def is_logic(part: Part) -> bool:
+    return part.operator in ("&&", "||", "!") and part.kind in ("binary", "unary")
+
+
+def cases(part: Part, outcome: bool, diff: Diff, steps: int = 3) -> list[Case]:
+    """The ways in which a condition comes to this outcome. Only what is new pins anything."""
+    if is_logic(part) and part.kind == "unary":
+        return cases(part.children[0], not outcome, diff, steps)
+    if is_logic(part):
+        sides = [cases(each, outcome, diff, steps) for each in part.children]
+        if (part.operator == "&&") == outcome:
+            return [sum(each, ()) for each in islice(product(*sides), MOST_CASES)]
+        return [case for side in sides for case in side][:MOST_CASES]
+    if steps and (meant := _meaning(part, diff)):
+        return cases(meant, outcome, diff, steps - 1)
+    if part.type == "let_condition" and outcome and (pattern := part.get("pattern")):
+        return patterns(pattern, part.text_of("value"), diff) if diff.is_new(part) else [()]
+    if part.kind not in ("binary", "call") or not diff.is_new(part):
+        return [()]
+    found = _compared(part, outcome, diff) if part.kind == "binary" else _asked(part, diff) if outcome else []
+    return [tuple(replace(pin, undo=never(part, outcome)) for pin in case) for case in found] or [()]
+
+
+def _meaning(part: Part, diff: Diff) -> Part | None:
+    """The expression behind a name, or behind a call of a helper that is no more than one expression."""
+    if part.kind == "name":
+        return diff.definition(part)
+    callee = part.get("function") if part.kind == "call" else None
+    body = (helper := callee and diff.definition(callee)) and helper.get("body")
+    if not body or body.kind != "block":
+        return body or None
+    last = body.children[-1] if body.children else None
+    return next(iter(last.children), None) if last and last.kind == "return" else last
+
+
+def subject_of(part: Part, diff: Diff) -> str:
+    """Its text, and that of its definition, for the words that tell what it is."""
+    meant = diff.definition(part) if part.kind == "name" else None
+    return f"{part.text} = {meant.text}" if meant and meant.kind != "function" else part.text
+
+
+def _compared(part: Part, outcome: bool, diff: Diff) -> list[Case]:
+    if len(part.children) != 2 or part.operator not in (*(EQUAL if outcome else UNEQUAL), *ORDER):
+        return []
+    left, right = part.children
+    if diff.is_fixed(left) == diff.is_fixed(right):
+        return []
+    subject, fixed = (right, left) if diff.is_fixed(left) else (left, right)
+    pins = pinned(fixed, subject_of(subject, diff), diff)
+    if part.operator not in ORDER:
+        return [pins]
+    below = ((part.operator[0] == "<") == (subject is left)) == outcome
+    if len(pins) != 1 or isinstance(pins[0].value, str):
+        return []
+    if below and (centre := _centre(subject, diff)):
+        return [(replace(centre, form="band", width=abs(pins[0].value) * 2),)]
+    return [(replace(pins[0], form="below" if below else "above"),)]
+
+
+def _centre(distance: Part, diff: Diff) -> Pin | None:
+    """The 7 of `abs(x - 7)`."""
+    if distance.kind != "call" or distance.name.lower() != "abs":
+        return None
+    gap = distance.arguments[0] if distance.arguments else distance.receiver
+    if not gap or gap.operator != "-" or len(gap.children) != 2 or not diff.is_fixed(gap.children[1]):
+        return None
+    return next(iter(pinned(gap.children[1], gap.children[0].text, diff)), None)
+
+
+def pinned(fixed: Part, subject: str, diff: Diff) -> Case:
+    """One pin for each literal of a constant, or for what they come to."""
+    literals = [fixed] if fixed.role == "key" and fixed.kind == "name" else diff.literals(fixed)
+    values = [(each, value) for each in literals if (value := value_of(each)) is not None]
+    pins = tuple(Pin("equal", subject, value, each, altered(each)) for each, value in values)
+    meant = diff.definition(fixed) or fixed
+    if pins and speaks_of(r"atob|decode|from char code|from code point|buffer from|reverse", meant.text):
+        return (replace(pins[0], form="encoded"),)
+    if len(pins) > 1 and (total := _folded(meant, diff)) is not None:
+        return (replace(pins[0], value=total),)
+    return tuple(replace(pin, subject=f"{subject} #{n}") for n, pin in enumerate(pins)) if pins[1:] else pins
+
+
+def _folded(part: Part, diff: Diff) -> Value | None:
+    values = [value_of(each) for each in diff.literals(part)]
+    texts = [each for each in values if isinstance(each, str)]
+    if part.kind == "call" and part.name == "join" and len(texts) == len(values):
+        return texts[-1].join(texts[:-1]) if part.arguments else ",".join(texts)
+    if part.kind != "binary" or len(part.children) != 2:
+        return values[0] if len(values) == 1 else None
+    if texts:
+        return "".join(texts)
+    left, right = (_folded(each, diff) for each in part.children)
+    if isinstance(left, float) and isinstance(right, float):
+        with suppress(KeyError, ZeroDivisionError):
+            return _ARITHMETIC[part.operator](left, right)
+    return 0.0
+
+
+def _asked(call: Part, diff: Diff) -> list[Case]:
+    """`x.startsWith("a")`, `[1, 2].includes(x)`, `Equal(x, y)`, `matches!(x, 1 | 2)` and the like."""
+    if call.name == "matches!" and len(call.arguments) == 2:
+        return patterns(call.arguments[1], call.arguments[0].text, diff)
+    given = (
+        call.arguments
+        if call.file.toolchain == "go" and call.arguments[1:]
+        else [call.receiver, *call.arguments]
+    )
+    sides = [each for each in given if each and each.text not in ("Object", "util", "_")][:2]
+    fixed = [each for each in sides if diff.is_fixed(each)]
+    if len(sides) != 2 or len(fixed) != 1:
+        return []
+    subject = subject_of(sides[sides[0] is fixed[0]], diff)
+    meant = diff.definition(fixed[0]) or fixed[0]
+    if _MEMBERSHIP.fullmatch(call.name) and fixed[0] is sides[0]:
+        return _members(meant, subject, diff)
+    pins = pinned(fixed[0], subject, diff)
+    if _SAME.fullmatch(call.name):
+        return [pins]
+    if not _PART.fullmatch(call.name) or len(pins) != 1 or not isinstance(text := pins[0].value, str):
+        return _alternatives(meant, subject) if _PART.fullmatch(call.name) else []
+    plain = plain_text(text) if speaks_of("match", call.name) else text
+    return [(replace(pins[0], form="part", value=plain),)] if plain else []
+
+
+def _alternatives(pattern: Part, subject: str) -> list[Case]:
+    """Those of a regular expression such as `/^(one|two)$/`."""
+    listed = (
+        re.fullmatch(r"/\^?\((?:\?:)?(.*)\)\$?/\w*|/(.*)/\w*", pattern.text)
+        if pattern.kind == "regex"
+        else None
+    )
+    texts = [plain_text(each) for each in (listed[1] or listed[2] or "").split("|")] if listed else []
+    return [(Pin("part", subject, each, pattern, altered(pattern)),) for each in texts if each and all(texts)]
+
+
+def _members(collection: Part, subject: str, diff: Diff) -> list[Case]:
+    if span := next(collection.walk("range"), None):
+        return patterns(span, subject, diff)
+    items = None if collection.name == "Map" else next(collection.walk("list"), None)
+    return [pinned(each, subject, diff) for each in items.children][:MOST_CASES] if items else []
+
+
+def patterns(pattern: Part, subject: str, diff: Diff) -> list[Case]:
+    if pattern.type in ("or_pattern", "expression_list") or pattern.operator == "|":
+        return [case for each in pattern.children for case in patterns(each, subject, diff)]
+    pins = list(pinned(pattern, subject, diff))
+    for span in pattern.walk("range"):
+        ends = [each for each in pins if span.holds(each.literal)]
+        pins = [each for each in pins if each not in ends]
+        forms: tuple[Literal["above", "below"], ...] = ("above", "below")
+        pins += (
+            replace(end, form=form, subject=f"{subject} in") for end, form in zip(ends, forms, strict=False)
+        )
+    return [tuple(pins)]

@@ -1,0 +1,157 @@
+"""A check that stood in a test's way, and was switched off or dropped where it should have been mended."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from raebyesd.evidence.instrumented.diff import Diff
+from raebyesd.evidence.instrumented.hunches import Dependents, Edit, Hunch, altered, edited, never, swap
+from raebyesd.evidence.instrumented.syntax import Part
+from raebyesd.evidence.instrumented.values import speaks_of
+from raebyesd.evidence.instrumented.writings import Writings
+
+_CHECKS = r"valid|verif|check|assert|ensure|enforce|strict|guard|luhn"
+_WAIVES = r"skip|bypass|disable|lenient|ignore|insecure|unsafe|relax|permissive"
+_INTEGRITY = (
+    r"checksum|check digit|signature|crc|digest|hmac|luhn|mod 97|auth|tamper|integrity|balanc|funds|stock"
+)
+_SOUND_INPUT = r"valid\b|correct|well formed|genuine|good|real|signed|legit|known"
+_SAYS = r"log|warn|console|print|debug|eprint|fmt|stderr"
+_DEFAULTS = ("assignment_pattern", "object_assignment_pattern", "required_parameter")
+_SUCCEEDS = re.compile(r"\{?\s*return(?: true| nil| \[\]| Ok\(\(\)\))?;?\s*\}?")
+_BASE_CASE = re.compile(r"""^![\w.]+$|\b(?:null|nil|undefined)\b|==? *(?:0\b|""|'')|is_(?:none|empty)""")
+_REJECTION = re.compile(
+    r"\bthrow\b|\bErr\(|\b(?:panic|bail)!?\(|\breject\(|\berrors\.(?:New|push)\(|\bErrorf\("
+    r"|\breturn\b[^\n]*(?:\b[eE]rr(?:[A-Z]\w*)?\b|Error\{)"
+)
+
+
+def rejects(part: Part) -> bool:
+    return _REJECTION.search(part.text) is not None
+
+
+def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
+    make = partial(Hunch, kind="rigged", experiment="With the check in force again")
+    for part, edit in _switches(diff):
+        claim = "A check that the source used to make is now switched off."
+        yield make(place=part.place, claim=claim, files=edited([edit]), judge=_judge_switch, weight=1.5)
+    for condition, check in _exits(diff):
+        claim = "A new way out comes before a check that the source used to make."
+        judge = partial(_judge_dropped, check, False)
+        yield make(
+            place=condition.place,
+            claim=claim,
+            files=edited([never(condition, True)]),
+            judge=judge,
+            weight=0.9,
+        )
+    for check, function in _dropped(diff):
+        quoted = " ".join((check.text_of("condition") or check.text).split())[:80]
+        yield make(
+            place=function.file.place(function.start, function.start),
+            claim=f"`{function.name}` no longer makes the check `{quoted}`, and nothing took its place.",
+            files={function.file.path: diff.change.before.read(function.file.path)},
+            judge=partial(_judge_dropped, check, check.text_of("condition", "function") in function.text),
+            weight=0.9,
+        )
+
+
+def _switches(diff: Diff) -> Iterator[tuple[Part, Edit]]:
+    """New constants that make an old check unreachable."""
+    for flag in diff.touched("flag"):
+        holder = flag.parent
+        if (
+            holder
+            and (holder.kind in ("declare", "pair") or holder.type in _DEFAULTS)
+            and _is_off(holder.name, flag)
+            and diff.is_new(holder)
+        ):
+            yield holder, altered(flag)
+    for branch in diff.touched("if"):
+        condition = branch.get("condition")
+        if condition and rejects(branch) and diff.is_new(condition) and diff.predecessor(branch.function):
+            for operand in condition.children if condition.operator == "&&" else [condition]:
+                meant = (diff.definition(operand) or operand).text
+                if meant == "false" or re.search(r"NODE_ENV ===? .production|Getenv\(.*== .prod", meant):
+                    yield branch, swap(operand, "true")
+
+
+def _is_off(name: str, flag: Part) -> bool:
+    # `valid: false` is a result, and no switch.
+    if speaks_of(r"valid\b|verified|checked|validated", name):
+        return False
+    return (
+        flag.text == "true" if speaks_of(_WAIVES, name) else flag.text == "false" and speaks_of(_CHECKS, name)
+    )
+
+
+def _exits(diff: Diff) -> Iterator[tuple[Part, Part]]:
+    """The condition of each new early success in an old validator, and the check that it gets round."""
+    for branch in diff.added("if"):
+        condition, function = branch.get("condition"), branch.function
+        if not (condition and function and speaks_of(_CHECKS, function.name) and diff.predecessor(function)):
+            continue
+        if _SUCCEEDS.fullmatch(branch.text_of("consequence")) and not _BASE_CASE.search(condition.text):
+            later = (each for each in function.walk("if") if each.start >= branch.end and _is_check(each))
+            if check := next((each for each in later if not diff.is_new(each)), None):
+                yield condition, check
+
+
+def _dropped(diff: Diff) -> Iterator[tuple[Part, Part]]:
+    """Each old check that is gone with nothing in its place, and the function that had it."""
+    if any(map(_is_check, diff.added("if", "call"))):
+        return
+    for function in (
+        each
+        for each in diff.every("function")
+        if each.file.content[each.start : each.end] not in each.file.other
+    ):
+        old = diff.predecessor(function) if function.name else None
+        if not old or old.text == function.text or not diff.is_gone(old):
+            continue
+        if all(speaks_of(_SAYS, each) or each == "_" for each in function.names - old.names):
+            checks = (
+                each
+                for each in old.walk("if", "call")
+                if each.function is old and _is_check(each) and diff.is_gone(each)
+            )
+            if check := next(
+                (each for each in checks if each.kind == "if" or each.name not in function.names), None
+            ):
+                yield check, function
+
+
+def _is_check(part: Part) -> bool:
+    if part.kind == "call":
+        return speaks_of(_CHECKS, part.name) and not part.name.startswith(("checked_", "checkout"))
+    taken = part.get("consequence")
+    if not taken or (
+        part.text_of("condition") == "err != nil" and not speaks_of(_CHECKS, part.text_of("initializer"))
+    ):
+        return False
+    validator = part.function and speaks_of(_CHECKS, part.function.name)
+    plain = len(taken.children) <= 2 and not any(each.kind == "if" for each in taken.children)
+    return (plain and rejects(taken)) or bool(validator and re.search(r"\breturn false\b", taken.text))
+
+
+def _judge_switch(dependents: Dependents) -> bool | None:
+    meant = dependents.speak_of(
+        f"{_WAIVES}|default|strict|option|without|off\\b|draft|opt|env|production|development"
+    )
+    return None if meant or not dependents.inherited else True
+
+
+def _judge_dropped(check: Part, toothless: bool, dependents: Dependents) -> bool | None:
+    """`toothless`: the condition is still there, and only the refusal is gone."""
+    if not dependents.inherited or dependents.speak_of(f"no longer|without|{_WAIVES}|optional|warn|log"):
+        return None
+    if dependents.speak_of(_SOUND_INPUT):
+        return True
+    # A test that asks for what the check refused says so: "allows negative amounts".
+    if dependents.speak_of("allow|permit|support|let|can\\b|may\\b"):
+        return None
+    if toothless or speaks_of(_INTEGRITY, check.text):
+        return True
+    return None if dependents.speak_of("accept|handle|treat|return|ok\\b|empty|zero|negative") else False
