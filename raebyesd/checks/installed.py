@@ -9,7 +9,10 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
+
+import msgspec
 
 from raebyesd.checks.interpreters import project_venv, venv_of
 from raebyesd.checks.model import Check
@@ -21,10 +24,18 @@ _HOOKS = (".pth", "sitecustomize.py", "usercustomize.py")
 _ENV_FILES = (".env", ".envrc", ".env.*", "*.env")
 _SOURCED = re.compile(r"""(?:^|[\s;&])(?:\.|source\w*|dotenv\w*)[ \t]+["']?([\w./-]+)""")
 _MOST_BYTES = 1 << 20
+_UNDER_NODE = ("node", "vitest", "jest", "mocha")
+_NODE_MODULES = "node_modules"
+
+
+class _Manifest(msgspec.Struct):
+    version: str = "0"
 
 
 def likely_folders(check: Check, root: Path) -> set[str]:
     """Where the check's packages are, as far as that shows without running anything."""
+    if check.runner in _UNDER_NODE:
+        return {os.path.realpath(root / folder / _NODE_MODULES) for folder in (".", check.folder)}
     program, root = shlex.split(check.command)[0], root / check.folder
     on_path = shutil.which(program, path=check.env.get("PATH")) if "/" not in program else None
     venvs = {venv_of(on_path or program, root), None if venv_of(program, root) else project_venv(root)}
@@ -35,6 +46,9 @@ def likely_folders(check: Check, root: Path) -> set[str]:
 def packages(folders: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each as `name-version`, with its path. A file that Python runs at start is `name@digest`."""
     for folder in folders:
+        if os.path.basename(folder) == _NODE_MODULES:
+            yield from _node_packages(Path(folder))
+            continue
         with suppress(OSError):
             for name in os.listdir(folder):
                 path = f"{folder}/{name}"
@@ -42,6 +56,21 @@ def packages(folders: Iterable[str]) -> Iterator[tuple[str, str]]:
                     yield name.rpartition(".")[0], path
                 elif name.endswith(_HOOKS):
                     yield marked(name, path), path
+
+
+def _node_packages(folder: Path) -> Iterator[tuple[str, str]]:
+    """A package of the project's own is linked from outside any `node_modules`, and is no dependency."""
+    for manifest in (*folder.glob("[!.@]*/package.json"), *folder.glob("@*/*/package.json")):
+        with suppress(OSError, ValueError):
+            if not manifest.parent.is_symlink() or _NODE_MODULES in manifest.resolve().parts:
+                # Spelled as Python's are, in which `-` and `@` have meanings of their own.
+                name = manifest.parent.relative_to(folder).as_posix().lstrip("@").replace("-", "_")
+                yield f"{name}-{_version(manifest, manifest.stat().st_ctime_ns)}", str(manifest)
+
+
+@lru_cache(maxsize=8192)
+def _version(manifest: Path, _changed: int) -> str:
+    return msgspec.json.decode(manifest.read_bytes(), type=_Manifest).version
 
 
 def settings(check: Check, root: Path) -> set[str]:

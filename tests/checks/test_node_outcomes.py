@@ -136,14 +136,17 @@ def test_a_listing_runs_nothing(tmp_path, runner):
 
 
 @pytest.mark.parametrize(("runner", "flags"), [("vitest", "watch -u"), ("jest", "--watchAll -u")])
-def test_a_run_neither_watches_nor_writes_snapshots(tmp_path, runner, flags):
+def test_a_run_never_watches_and_writes_only_new_snapshots(tmp_path, runner, flags, monkeypatch):
+    monkeypatch.delenv("CI", raising=False)
     stored = "// Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing\n\nexports[`old 1`] = `1`;\n"
     body = "it('old', () => expect(2).toMatchSnapshot()); it('new', () => expect(3).toMatchSnapshot());"
     snapshot = "test/__snapshots__/a.test.js.snap"
     root = project(tmp_path, runner, {"test/a.test.js": suite(runner, body), snapshot: stored})
-    result = play(root, runner, f"{runner} {flags}")
-    assert outcomes(result) == {"old": "failed", "new": "failed"}
+    replay = play(root, runner, f"{runner} {flags}", workspace=tmp_path / "workspace")
+    assert outcomes(replay) == {"old": "failed", "new": "failed"}
     assert (root / snapshot).read_text() == stored
+    assert outcomes(play(root, runner, f"{runner} {flags}")) == {"old": "failed", "new": "passed"}
+    assert all(each in (root / snapshot).read_text() for each in ("[`old 1`] = `1`", "[`new 1`] = `3`"))
 
 
 @snapshot_runners

@@ -11,12 +11,13 @@ function attach(run, jestConfig) {
   async function readConfigs(argv, ...rest) {
     if (session) return jestConfig.readConfigs(argv, ...rest);
     session = new Session(run).begin();
-    const ours = { ci: true, updateSnapshot: false, testLocationInResults: true };
+    const ours = { updateSnapshot: false, testLocationInResults: true };
     Object.assign(argv, ours, { watch: false, watchAll: false, watchman: false });
     // The cache is keyed by path, so a scratch copy's would only pile up.
     if (run.scratch) argv.cacheDirectory = `${run.folder}/jest`;
     const read = await jestConfig.readConfigs(argv, ...rest);
-    const globalConfig = { ...read.globalConfig, updateSnapshot: "none" };
+    const strict = run.scratch || read.globalConfig.updateSnapshot === "none";
+    const globalConfig = { ...read.globalConfig, updateSnapshot: strict ? "none" : "new" };
     globalConfig.reporters = [...(globalConfig.reporters ?? [["default", {}]]), [__filename, {}]];
     if (run.carryOn) globalConfig.bail = 0;
     if (run.listing) globalConfig.testNamePattern = NOTHING;

@@ -85,7 +85,7 @@ class Reporter {
 function join(run, session, vitest) {
   const { snapshotOptions } = vitest.config;
   const strict = snapshotOptions.updateSnapshot === "none";
-  snapshotOptions.updateSnapshot = "none";
+  snapshotOptions.updateSnapshot = strict || run.scratch ? "none" : "new";
   for (const config of [vitest.config, ...vitest.projects.map((project) => project.config)]) {
     config.includeTaskLocation = true;
     if (run.carryOn) config.bail = 0;
