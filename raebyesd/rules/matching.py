@@ -284,7 +284,9 @@ class Matcher:
             return len(old.names & new.names), new.demand.row == old.demand.row, same_relation
 
         best = max(self._relatives(old), key=likeness, default=None)
-        return best and (Fate.RESTAGED if is_another_example(old, best) else Fate.REWRITTEN, best)
+        if not best:
+            return None
+        return (Fate.RESTAGED if is_another_example(old, best) else Fate.REWRITTEN, best)
 
 
 def _names_of(side: Side) -> set[str]:

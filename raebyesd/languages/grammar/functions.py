@@ -139,7 +139,8 @@ def _body(statements: Sequence[Term], reading: Reading, inputs: Sequence[str]) -
     result = reading.results[0]
     if result in (NONE, NOTHING):
         return Body.EMPTY
-    if is_literal(result) and (before or last.args[0].op not in ("name", "attr")):
+    asks = result.op in ("cmp", "not", "and", "or") and any(part.op == "lib" for part in walk(result))
+    if is_literal(result) and not asks and (before or last.args[0].op not in ("name", "attr")):
         return Body.CONSTANT
     given = result.args[0] if result.op == "tuple" and result.args[1:] == (NONE,) else result
     return Body.ECHO if given.op == "input" and given.text in inputs else Body.LOGIC

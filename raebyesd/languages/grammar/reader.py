@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 
 from raebyesd.languages import values
-from raebyesd.languages.flow import MAX_TERM_DEPTH, Flow
+from raebyesd.languages.flow import MAX_CALL_DEPTH, MAX_TERM_DEPTH, Flow
 from raebyesd.languages.grammar import forms
 from raebyesd.languages.grammar.claims import claims_of
+from raebyesd.languages.grammar.statements import FORMS
 from raebyesd.languages.grammar.world import Home, World
 from raebyesd.languages.terms import (
     CONSTANT,
@@ -57,7 +58,7 @@ class Reader(Flow):
         self._doubtful: set[Term] = set()
         self._volatile: set[str] = set()  # variables that a callback may assign at any time
         self._globals: dict[str, Frame] = {}
-        self._deferred: list[tuple[Term, Frame]] = []
+        self.deferred: list[tuple[Term, Frame]] = []
 
     def value(self, term: Term, frame: Frame) -> Term:
         op = term.op
@@ -173,8 +174,12 @@ class Reader(Flow):
 
     def finish(self) -> None:
         """Run what was deferred, and the callbacks with assertions that other code was given."""
-        while self._deferred:
-            self.value(*self._deferred.pop())
+        while self.deferred:
+            self.value(*self.deferred.pop())
+        for _ in range(MAX_CALL_DEPTH):
+            self._run_callbacks()
+
+    def _run_callbacks(self) -> None:
         waiting = [each for each in self._callbacks.items() if each[1].definition not in self.entered]
         used = set(walk(*self.trace.steps, *(each.claim for each in self.trace.demands))) if waiting else ()
         for term, routine in waiting:
@@ -191,7 +196,10 @@ class Reader(Flow):
         known = [self._variable(word, frame) for word in free]
         term = Term("routine", definition.text, [Term("code", str(definition.key)), *known])
         self.world.routines[term] = routine
-        if frame.body and self.world.dialect.asserts.search(definition.code):
+        helpers = filter(None, map(self.world.routines.get, known))
+        if frame.body and any(
+            self.world.dialect.asserts.search(each.definition.code) for each in (routine, *helpers)
+        ):
             self._callbacks[term] = routine
         return term
 
@@ -258,7 +266,7 @@ class Reader(Flow):
         if statement.op != "block":
             self.start_statement(statement, frame)
         self.frame = frame
-        if form := _FORMS.get(statement.op):
+        if form := FORMS.get(statement.op):
             form(self, statement, frame)
 
     def run(self, block: Term, frame: Frame) -> None:
@@ -268,94 +276,6 @@ class Reader(Flow):
         for each in block.args:
             self.execute(each, frame)
         frame.names.update(shadowed)
-
-    def _do(self, statement: Term, frame: Frame) -> None:
-        value = self.value(statement.args[0], frame)
-        self.last = self.last if value == TRUE else value
-        if value.op == "call":
-            self.trace.ran(value)
-            self.trace.effect(value)
-        elif value.op == "promised":
-            self.world.dialect.meaning(Term("drop", "", [value]), self)
-
-    def _assign(self, statement: Term, frame: Frame) -> None:
-        value = self.last = self.value(statement.args[0], frame)
-        if statement.args[0].op != "name":
-            self.trace.computed(value)
-            while value.op in ("call", "twin") and any(
-                value == held and word != statement.args[1].text for word, held in frame.names.items()
-            ):
-                value = Term("twin", "", [value])
-        self.assign(statement.args[1], value, frame, declare=bool(statement.text))
-
-    def _assert(self, statement: Term, frame: Frame) -> None:
-        self.trace.check(self.value(statement.args[0], frame))
-
-    def _fail(self, statement: Term, frame: Frame) -> None:
-        self.trace.fail()
-
-    def _skip(self, statement: Term, frame: Frame) -> None:
-        self.trace.skip(self.value(statement.args[0], frame) if statement.args else TRUE)
-
-    def _leave(self, statement: Term, frame: Frame) -> None:
-        value = self.value(statement.args[0], frame) if statement.args else NONE
-        self.last = self.last if value == TRUE else value
-        self.trace.computed(value)
-        self.leave(statement.op.lower(), value, frame)
-
-    def _raise(self, statement: Term, frame: Frame) -> None:
-        thrown = Term("throw", "", [self.value(statement.args[0], frame)])
-        if not self.world.dialect.meaning(thrown, self):
-            self.trace.fail()
-
-    def _defer(self, statement: Term, frame: Frame) -> None:
-        deferred = Term("defer", "", [statement.args[0]])
-        if not self.trace.dead and not self.world.dialect.meaning(deferred, self):
-            self._deferred.append((statement.args[0], frame))
-
-    def _begin(self, statement: Term, frame: Frame) -> None:
-        self.set_up = len(self.trace.steps)
-        self.trace.unchecked.clear()
-
-    def _part(self, statement: Term, frame: Frame) -> None:
-        with self.apart(self.value(statement.args[0], frame)):
-            self.run(statement.args[1], frame)
-
-    def _try(self, statement: Term, frame: Frame) -> None:
-        body, target, handler, closing = statement.args
-        expects = handler != NOTHING and bool(body.args) and _always_fails(body.args[-1])
-        attempted = forms.block(body.args[:-1]) if expects else body
-        if self.counts_assertions and any(map(self._may_fail, handler.args)):
-            expects = expects or not any(map(self._may_fail, walk(body)))
-        passes_on = handler == NOTHING or any(map(self._may_fail, walk(handler)))
-        hides = not (expects or passes_on) or any(each.op == "return" for each in closing.args)
-        place = frame.place(statement)
-        # A handler that may or may not pass a failure on leaves the body's assertions in doubt.
-        doubt = not (hides or expects or handler == NOTHING or any(map(_always_fails, handler.args)))
-        with (
-            self.trace.swallowing(place if hides else None),
-            self.trace.guarded(negate(Term("failed")) if doubt else TRUE, place),
-        ):
-            self.run(attempted, frame)
-        attempt = self.last
-        if expects:
-            self.trace.place = place
-            self.trace.check(Term("raises", "", [attempt, values.ANY_ERROR]))
-        if handler != NOTHING:
-            self.assign(target, Term("error", "", [attempt]), frame)
-            inside = self.branch(TRUE if expects else Term("failed"), handler, statement, frame)
-            frame.names.update({k: v for k, v in inside.items() if expects or frame.names.get(k) != v})
-        self.run(closing, frame)
-
-    def _may_fail(self, part: Term) -> bool:
-        return _always_fails(part) or bool(self.world.dialect.asserts.search(part.code))
-
-
-def _always_fails(statement: Term) -> bool:
-    called = statement.args[0] if statement.op in ("do", "return") and statement.args else NOTHING
-    named = called.op == "call" and forms.dotted(called).rpartition(".")[2]
-    failing = named in ("fail", "unreachable") or (named in ("done", "reject") and len(called.args) > 1)
-    return statement.op in ("raise", "fail") or failing
 
 
 def _replaces(target: Term, callee: Term) -> bool:
@@ -378,22 +298,3 @@ def _entries(term: Term) -> Term:
 
 
 _LAZY = {"and", "or", "choice"}
-_FORMS: dict[str, Callable[[Reader, Term, Frame], None]] = {
-    "block": Reader.run,
-    "do": Reader._do,
-    "assign": Reader._assign,
-    "assert": Reader._assert,
-    "fail": Reader._fail,
-    "skip": Reader._skip,
-    "return": Reader._leave,
-    "Break": Reader._leave,
-    "Continue": Reader._leave,
-    "raise": Reader._raise,
-    "defer": Reader._defer,
-    "begin": Reader._begin,
-    "part": Reader._part,
-    "try": Reader._try,
-    "if": Reader.follow_if,
-    "for": Reader.follow_for,
-    "while": Reader.follow_while,
-}

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from raebyesd.languages.facts import Demand, Fault, Function, Place, Test
 from raebyesd.languages.grammar import forms
+from raebyesd.languages.grammar.claims import claims_of
 from raebyesd.languages.grammar.functions import function
 from raebyesd.languages.grammar.model import Dialect, Kind, Unit
 from raebyesd.languages.grammar.reach import files_of_tests, mentions, spread
 from raebyesd.languages.grammar.reader import Reader, read
 from raebyesd.languages.grammar.world import Home, World
-from raebyesd.languages.terms import CONSTANT, Term
+from raebyesd.languages.terms import CONSTANT, FALSE, NONE, TRUE, Term, negate
 from raebyesd.languages.trace import Routine, Trace
 from raebyesd.trees import Tree
 
@@ -63,6 +65,7 @@ class Stage:
             if len(trace.demands) + len(trace.steps) > MAX_STEPS:
                 raise RecursionError
             trace.finish()
+            trace.demands = list(_narrowed(trace.demands))
             self._traces[path, unit] = trace
         return self._traces[path, unit]
 
@@ -107,6 +110,24 @@ def _bare_calls(trace: Trace, unchecked: Sequence[Demand], set_up: int) -> list[
     for step in () if unchecked else trace.steps[set_up:]:
         trace.ran(step)
     return [each for each in unchecked or trace.unchecked if _called(each).rank != CONSTANT]
+
+
+def _narrowed(demands: Iterable[Demand]) -> Iterator[Demand]:
+    """A condition that was just asserted only tells a type checker so, and guards nothing."""
+    known: set[Term] = set()
+    for demand in demands:
+        guards = tuple(each for each in demand.guards if not known.issuperset(claims_of(each.term)))
+        yield demand if guards == demand.guards else replace(demand, guards=guards)
+        if demand.binding and not guards:
+            known.update(each for each in _settled_by(demand.claim) if each.rank != CONSTANT)
+
+
+def _settled_by(claim: Term) -> Iterator[Term]:
+    yield claim
+    if claim.op == "cmp" and (claim.text, claim.args[1]) in (("==", TRUE), ("is not", NONE)):
+        yield claim.args[0]
+    elif claim.op == "cmp" and (claim.text, claim.args[1]) == ("==", FALSE):
+        yield negate(claim.args[0])
 
 
 def _called(demand: Demand) -> Term:

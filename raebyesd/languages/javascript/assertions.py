@@ -60,17 +60,13 @@ def match(matcher: Term, args: Sequence[Term], reader: Reader) -> Term:
         name = "includeMembers"
     thrown = name in _THROWS or name in _REJECTS or name.startswith("toThrowErrorMatching")
     if thrown or "rejects" in words:
-        value = attempt(value, reader)
+        value = attempt(value, reader, denied="not" in words)
         wanted = args if thrown and "Snapshot" not in name else ()
         if "not" in words and "rejects" not in words:
             reader.trace.check(Term("runs", "", [value]))
         else:
             reader.trace.check(claims.raises(value, *wanted))
         value = Term("error", "", [value])
-        if name == "toBeInstanceOf" and args:
-            reader.trace.demands.pop()
-            reader.trace.check(claims.raises(value.args[0], args[0]))
-            thrown = True
     if "Snapshot" in name:
         _snapshot(name, value, args, reader)
     elif not thrown:
@@ -92,13 +88,14 @@ def _check(
     reader.trace.check(negate(claim) if denied else claim, leeway=Leeway.NONE if denied else leeway)
 
 
-def attempt(function: Term, reader: Reader) -> Term:
-    """What a function that is expected to throw works out last."""
+def attempt(function: Term, reader: Reader, *, denied: bool) -> Term:
+    """What a function that is expected to throw works out last. A failed assertion in it is an error too."""
     if function.op not in ("routine", "ref"):
         return function
     state, reader.notes[EXPECTING] = reader.trace.state, TRUE
-    value = promises.awaited(reader.call(function))
-    del reader.notes[EXPECTING]
+    with reader.trace.swallowing(None if denied else reader.trace.place):
+        value = promises.awaited(reader.call(function))
+    reader.notes.pop(EXPECTING, None)
     reader.trace.state = state
     return reader.last if value == NONE else value
 
@@ -137,7 +134,7 @@ def asserted(callee: str, args: Sequence[Term], reader: Reader) -> Term:
         name = _AFFIRMED.get(name, name)
     value, *rest = args
     if name in _THROWS or name in _REJECTS:
-        subject = attempt(value, reader)
+        subject = attempt(value, reader, denied=bool(denial))
         # Node takes a string for the assertion's own message.
         wanted = rest[:2] if callee.startswith("chai") else [each for each in rest[:1] if each.op != "str"]
         validators = [each for each in wanted if each.op == "routine"]

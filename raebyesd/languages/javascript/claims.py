@@ -39,9 +39,19 @@ def part(owner: Term, key: Term) -> Term:
     return length(owner) if key.text == "length" else values.member(owner, key.text)
 
 
+def is_a_call(value: Term) -> bool:
+    """Whether it is one entry in the record of a mock's calls."""
+    return value.op == "index" and value.args[0].name == "calls"
+
+
 def equals(actual: Term, expected: Term) -> Term:
     if expected == NONE:
         return Term("cmp", "is", [actual, NONE])
+    if is_a_call(actual) and expected.op == "list":
+        calls = actual.args[0]
+        return conjunction(
+            [compare("==", actual, expected), compare("<", ZERO, length(calls)), contains(calls, expected)]
+        )
     if expected == Term("list"):
         return compare("==", length(actual), ZERO)
     if any(callee_of(each).startswith("expect.") for each in walk(expected)):
@@ -81,6 +91,8 @@ def contains(whole: Term, item: Term, *_: Term) -> Term:
 
 
 def matches(text: Term, pattern: Term, *_: Term) -> Term:
+    if callee_of(pattern) == "RegExp" and len(pattern.args) == 2:
+        pattern = pattern.args[1]
     if pattern.op != "regex":
         return contains(text, pattern) if pattern.op == "str" else Term("cmp", "matches", [pattern, text])
     written, _slash, flags = pattern.text[1:].rpartition("/")
@@ -88,6 +100,8 @@ def matches(text: Term, pattern: Term, *_: Term) -> Term:
 
 
 def _is_a(value: Term, kind: Term, *_: Term) -> Term:
+    if value.op == "error" and kind.op != "str":
+        return raises(value.args[0], kind)
     if kind.op == "lib" and kind.text in _PRIMITIVES:
         kind = Term("str", kind.text.lower())
     if kind in (lib("Array"), Term("str", "array")):
@@ -139,8 +153,7 @@ def _called_with(mock: Term, *args: Term) -> Term:
 
 
 def _nth_call(mock: Term, at: Term, args: Sequence[Term]) -> Term:
-    exact = compare("==", values.item(calls_of(mock), at), Term("list", "", args[:-PADDING]))
-    return conjunction([exact, _called_with(mock, *args)])
+    return equals(values.item(calls_of(mock), at), Term("list", "", args[:-PADDING]))
 
 
 def _times(mock: Term, count: Term, *_: Term) -> Term:

@@ -13,7 +13,7 @@ from raebyesd.languages.grammar import forms
 from raebyesd.languages.grammar.edits import Edit
 from raebyesd.languages.grammar.model import Dialect, Review, Unit
 from raebyesd.languages.grammar.reader import Reader
-from raebyesd.languages.javascript import layout, peeks, runs, settings, snapshots, suites, syntax
+from raebyesd.languages.javascript import layout, peeks, programs, runs, settings, snapshots, suites, syntax
 from raebyesd.languages.javascript.definitions import definitions
 from raebyesd.languages.javascript.meanings import meaning
 from raebyesd.languages.terms import Term
@@ -66,7 +66,7 @@ class JavaScript(Dialect):
 
     def builtin(self, name: str) -> Term:
         if name == "this":
-            return suites.CONTEXT
+            return programs.CONTEXT
         return lib(name) if name in _GLOBALS or name[:1].isupper() else Term("ref", name)
 
     def meaning(self, term: Term, reader: Reader) -> Term | None:

@@ -59,6 +59,8 @@ def _attribute(term: Term, reader: Reader) -> Term | None:
         return owner if owner.op in ("types", "lib", "ref") else None
     if word == "should":
         return assertions.expectation(owner)
+    if word == "arguments" and claims.is_a_call(owner):
+        return owner
     if word == "length":
         return claims.length(owner)
     if term.op == "lib" and owner.text in ("runner", "globalThis", "global", "t", "chai"):
@@ -108,7 +110,8 @@ def _response(request: Term, args: Sequence[Term], reader: Reader) -> Term:
     if given and given[0].op == "num":
         reader.trace.check(claims.equals(values.member(request, "status"), given.pop(0)))
     if given:
-        header = values.item(values.member(request, "headers"), given[0])
+        name = Term("str", given[0].text.lower()) if given[0].op == "str" else given[0]
+        header = values.item(values.member(request, "headers"), name)
         subject = header if given[1:] else values.member(request, "body")
         reader.trace.check((claims.matches if given[-1].op == "regex" else claims.equals)(subject, given[-1]))
     for each in (each for each in args if each.op == "routine"):
@@ -117,11 +120,18 @@ def _response(request: Term, args: Sequence[Term], reader: Reader) -> Term:
 
 
 def _library(name: str, args: Sequence[Term], reader: Reader) -> Term | None:
+    if reader.world.constants:
+        return tables.worked_out(name, args)
     first = args[0] if args else NONE
     if name in ("expect", "expect.soft", "expect.poll", "should"):
         return assertions.expectation(
             reader.call(first) if name == "expect.poll" else promises.awaited(first)
         )
+    if name == "isinstance":
+        return claims.condition("instanceOf", first, args[1:])
+    if name == "Promise" and first.op == "routine":
+        reader.call(first, [Term("given", "resolve"), Term("given", "reject")])
+        return Term("given", "promise")
     if name == "expectTypeOf":
         return _TYPE_CHECK
     if name in ("expect.assertions", "expect.hasAssertions", "t.plan"):

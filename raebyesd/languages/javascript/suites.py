@@ -1,29 +1,24 @@
-"""The tests in a file. Each lowers to a program that holds all that its suites do before and after it."""
+"""The tests in a file. Loops and helpers that make them are followed."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from dataclasses import field as attribute
-from functools import cached_property, partial
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from tree_sitter import Node
 
 from raebyesd.languages.grammar import forms
-from raebyesd.languages.grammar.forms import EMPTY, at, parts, text
+from raebyesd.languages.grammar.forms import parts, text
 from raebyesd.languages.grammar.model import Kind, Unit
-from raebyesd.languages.javascript import lowering, syntax
+from raebyesd.languages.javascript import lowering, programs, syntax
 from raebyesd.languages.javascript.definitions import only_defines
-from raebyesd.languages.javascript.lowering import body_of, lower
+from raebyesd.languages.javascript.lowering import body_of
+from raebyesd.languages.javascript.programs import Level
 from raebyesd.languages.javascript.syntax import arguments, bare, field
-from raebyesd.languages.javascript.tables import from_template
-from raebyesd.languages.terms import TRUE, Term, call, negate
-from raebyesd.languages.values import lib
 
 MAX_TESTS = 20_000
 MAX_NESTING = 40
-CONTEXT = lib("t")  # what a runner passes to a test, and Mocha's `this`
 SUITES = {"describe", "suite", "context", "xdescribe", "fdescribe", "xcontext"}
 TESTS = {"it", "test", "specify", "xit", "xtest", "fit", "xspecify"}
 _HOOKS = {"before", "beforeEach", "beforeAll", "setup", "suiteSetup"}
@@ -42,56 +37,11 @@ _ALIAS = re.compile(
 )
 _FOCUS = re.compile(r"\.only\b|^f(?:it|describe)\b|\bonly['\"]?: *true")
 _PATCHES = re.compile(r"[^=]*=\s*(?:vi|jest|sinon|mock)\s*\.(?:spyOn|stub|method|replace)")
-ASSERTS = re.compile(r"\b(?:expect|assert(?:[A-Z]\w*)?)[(.]|\.should\b")
-_ROW = forms.name("%row")
-
-Wrap = Callable[[Term], list[Term]]
-
-
-@dataclass(eq=False)
-class Level:
-    """A file, a suite, a loop or a branch: what runs around the tests inside it."""
-
-    outer: Level | None
-    header: str = ""
-    wrap: Wrap = lambda inner: [inner]
-    scope: tuple[str, ...] = ()
-    focused: bool = False
-    hidden: str = ""
-    steps: list[Node] = attribute(default_factory=list)
-    hooks: list[tuple[Node, bool]] = attribute(default_factory=list)
-
-    def inner(self, header: str, wrap: Wrap, *title: str, focused: bool = False) -> Level:
-        return Level(self, header, wrap, (*self.scope, *title), self.focused or focused, self.hidden)
-
-    @cached_property
-    def context(self) -> tuple[str, ...]:
-        own = "\n".join([self.header, *map(text, self.steps), *(text(node) for node, _ in self.hooks)])
-        return (*self.outer.context, own) if self.outer else (own,)
-
-    @cached_property
-    def _lowered(self) -> tuple[list[tuple[bool, int, Term]], list[Term]]:
-        ordered = sorted(self.steps, key=lambda node: node.type != "function_declaration")
-        steps = [(_leaves(node), node.start_byte, s) for node in ordered for s in lowering.statement(node)]
-        return steps, [at(node, "defer" if late else "do", _run(lower(node))) for node, late in self.hooks]
-
-    def around(self, inner: list[Term], start: int) -> list[Term]:
-        steps, hooks = self._lowered
-        before = (step for leaves, place, step in steps if not (leaves and place > start))
-        program = self.wrap(forms.block([*before, *hooks, *inner]))
-        return self.outer.around(program, start) if self.outer else program
+ASSERTS = re.compile(r"\b(?!expectTypeOf)(?:expect|assert)(?:[A-Z]\w*)?[(.]|\.should\b")
 
 
 def _acts(node: Node) -> bool:
     return not only_defines(node) or (node.type in syntax.DECLARATIONS and bool(_PATCHES.match(text(node))))
-
-
-def _leaves(node: Node) -> bool:
-    return node.type == "return_statement" or (node.type == "if_statement" and "return" in text(node))
-
-
-def _run(function: Term, *args: Term) -> Term:
-    return Term("await", "", [call(function, *(args or [CONTEXT]))])
 
 
 def _title(node: Node) -> str:
@@ -132,7 +82,7 @@ class Finder:
         self._visit(parts(self._root), Level(None))
         for name, (maker, level) in list(self._makers.items()):
             if name not in self._called:
-                inner = level.inner("", partial(_bound, maker, None))
+                inner = level.inner("", partial(programs.bound, maker, None))
                 used = len(re.findall(rf"(?<![\w$]){re.escape(name)}(?![\w$])", self._text)) > 1
                 inner.hidden = (
                     "" if used or f"export function {name}" in self._text else "nothing calls its function"
@@ -142,7 +92,11 @@ class Finder:
             muted = self._focus if not level.focused else None
             context = (*level.context, "only") if muted else level.context
             unit = Unit(
-                Kind.TEST, level.scope[-1], forms.line(node), text(node), partial(_test, node, level, muted)
+                Kind.TEST,
+                level.scope[-1],
+                forms.line(node),
+                text(node),
+                partial(programs.program, node, level, muted),
             )
             unit.scope, unit.context, unit.hidden = level.scope[:-1], context, level.hidden
             yield unit
@@ -178,10 +132,10 @@ class Finder:
             while inner.type in ("await_expression", "unary_expression", "assignment_expression"):
                 inner = bare(parts(inner)[-1])
             if inner.type == "binary_expression" and text(field(inner, "operator")) == "&&":
-                guard = level.inner(text(inner.children[0]), partial(_only_if, inner, "left", True))
+                guard = level.inner(text(inner.children[0]), partial(programs.only_if, inner, "left", True))
                 return parts(inner)[-1].type == "call_expression" and self._call(parts(inner)[-1], guard)
             if inner.type in syntax.FUNCTIONS and self._holds_tests(inner):
-                return self._enter(inner, level.inner("", partial(_bound, inner, None)))
+                return self._enter(inner, level.inner("", partial(programs.bound, inner, None)))
             return inner.type == "call_expression" and self._call(inner, level)
         if (
             not node.type.endswith(("_statement", "_block"))
@@ -192,7 +146,7 @@ class Finder:
         header = text(node).partition("{\n")[0]
         if node.type == "if_statement":
             for name in ("consequence", "alternative"):
-                wrap = partial(_only_if, node, "condition", name == "consequence")
+                wrap = partial(programs.only_if, node, "condition", name == "consequence")
                 self._visit(body_of(field(node, name)), level.inner(f"{name} {header}", wrap))
         elif node.type in lowering.LOOPS:
             body = field(node, "body") or node
@@ -216,12 +170,13 @@ class Finder:
         elif first in self._makers and callee.type == "identifier":
             self._called.add(first)
             self._enter(
-                self._makers[first][0], level.inner(text(node), partial(_bound, self._makers[first][0], node))
+                self._makers[first][0],
+                level.inner(text(node), partial(programs.bound, self._makers[first][0], node)),
             )
         elif ours and first in SUITES | TESTS and given and _MODIFIERS.issuperset(words[1:]):
             self._declare(node, callee, function, level, suite=first in SUITES)
         elif callee.type in syntax.FUNCTIONS and self._holds_tests(callee):
-            self._enter(callee, level.inner("", partial(_bound, callee, node)))
+            self._enter(callee, level.inner("", partial(programs.bound, callee, node)))
         elif not function or not self._holds_tests(function):
             # A wrapper from elsewhere, which is given a title and assertions.
             titled = callee.type == "identifier" and given and "string" in given[0].type
@@ -229,7 +184,9 @@ class Finder:
                 return False
             self._declare(node, callee, function, level, suite=False)
         elif words[-1] in ("forEach", "map") and callee.type == "member_expression":
-            self._enter(function, level.inner(_header(node, function), partial(_for_each, callee, function)))
+            self._enter(
+                function, level.inner(_header(node, function), partial(programs.for_each, callee, function))
+            )
         else:
             self._declare(node, callee, function, level, suite=True)
         return True
@@ -242,12 +199,12 @@ class Finder:
         )
         self._focus = self._focus or (node if focused else None)
         if suite:
-            wrap = partial(_declared, node, function)
+            wrap = partial(programs.declared, node, function)
             self._enter(function, level.inner(_header(node, function), wrap, *title, focused=focused))
         elif len(self._found) < MAX_TESTS:
             name = title or [text(field(function, "name")) or "<anonymous>"]
             self._found.append(
-                (node, level.inner("", partial(_declared, node, None), *name, focused=focused))
+                (node, level.inner("", partial(programs.declared, node, None), *name, focused=focused))
             )
 
     def _enter(self, function: Node | None, level: Level) -> bool:
@@ -267,67 +224,3 @@ class Finder:
 def _header(node: Node, function: Node | None) -> str:
     end = (field(function, "body") or node).start_byte - node.start_byte
     return (node.text or b"")[: end or None].decode(errors="replace")
-
-
-def _only_if(node: Node, name: str, holds: bool, inner: Term) -> list[Term]:
-    test = lower(field(node, name))
-    return [
-        at(node, "part", Term("str"), forms.block([at(node, "skip", negate(test) if holds else test), inner]))
-    ]
-
-
-def _targets(function: Node | None) -> Term:
-    return Term("list", "", lowering.parameters(function) if function else ())
-
-
-def _bound(function: Node, caller: Node | None, inner: Term) -> list[Term]:
-    given = Term("list", "", map(lower, arguments(caller))) if caller else Term("given", "arguments")
-    return [at(function, "assign", given, _targets(function), label="let"), inner]
-
-
-def _for_each(callee: Node, function: Node, inner: Term) -> list[Term]:
-    item, *rest = (*lowering.parameters(function), forms.name("_"))
-    table = lower(field(callee, "object"))
-    if rest[1:]:
-        item, table = Term("list", "", [rest[0], item]), Term("entries", "", [table])
-    return [at(callee, "for", item, table, inner, EMPTY)]
-
-
-def _table(callee: Node) -> Term | None:
-    """The argument lists of `.each` or `.for`."""
-    how = text(field(field(callee, "function"), "property"))
-    if callee.type != "call_expression" or how not in ("each", "for") or not arguments(callee):
-        return None
-    table = lower(arguments(callee)[0])
-    return Term("rows", how, [from_template(table) if table.op == "format" else table])
-
-
-def _declared(node: Node, suite: Node | None, inner: Term) -> list[Term]:
-    """What the call of `describe` or `it` itself adds: its modifiers, its options and its rows."""
-    callee = bare(field(node, "function") or node)
-    table = _table(callee)
-    options = [lower(each) for each in arguments(node)[1:] if each.type in ("object", "identifier")]
-    declare = at(
-        node, "do", Term("declare", "", [lower(field(callee, "function") if table else callee), *options])
-    )
-    declare.code = declare.code.partition("\n")[0]
-    if not table:
-        return [declare, inner]
-    unpack = at(node, "assign", _ROW, _targets(suite), label="let")
-    return [declare, at(node, "for", _ROW, table, forms.block([unpack, inner]), EMPTY)]
-
-
-def _test(node: Node, level: Level, muted_by: Node | None) -> Term:
-    given = arguments(node)
-    bodies = [each for each in given if each.type in syntax.FUNCTIONS]
-    bodies += (each for each in given[1:] if each.type not in ("object", "number"))
-    row = [Term("star", "", [_ROW]), CONTEXT] if _table(bare(field(node, "function") or node)) else []
-    run = at(node, "do", _run(lower(bodies[0]), *row)) if bodies else at(node, "skip", TRUE)
-    start = [at(node, "do", Term("titles", "\n".join(level.scope), [TRUE]))]
-    if muted_by:
-        start.append(at(muted_by, "skip", TRUE))
-        start[-1].code = start[-1].code.partition("\n")[0]
-    program = level.around(
-        [at(node, "part", Term("str"), forms.block([at(node, "begin"), run]))], node.start_byte
-    )
-    return forms.function(node, [], forms.block([*start, *program]))

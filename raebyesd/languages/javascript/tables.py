@@ -53,6 +53,8 @@ def worked_out(name: str, args: Sequence[Term]) -> Term | None:
         return Term("dict", "", (Term("pair", "", row.args) for row in first.args))
     if name == "Array.isArray":
         return call(lib("isinstance"), first, lib("Array"))
+    if name == "RegExp" and len(args) == 1:
+        return Term("regex", f"/{first.text}/") if first.op == "str" else None
     if name == "Math.abs":
         return call(lib("abs"), first)
     if name in ("Object.freeze", "Promise.resolve") or (
