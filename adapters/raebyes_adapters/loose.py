@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, islice
 
 from raebyes_adapters import texts
 
@@ -13,6 +15,7 @@ _MOST_WORK = 4e8
 _TOLERANCE = 0.1
 _WEIGHT_OF_BLANKS = 0.1
 _ALIKE = 0.65  # OpenCode's, for the lines between two that match
+_MOST_CANDIDATES = 200  # each costs a pass over the file
 
 Span = tuple[int, int]
 
@@ -32,7 +35,7 @@ def as_gemini(text: str, old: str, new: str, every: bool) -> str | None:
 
 def as_opencode(text: str, old: str, new: str, every: bool) -> str | None:
     """The first match that occurs only once is replaced, with no change to the new text."""
-    for found in _candidates(text, old):
+    for found in islice(_candidates(text, old), _MOST_CANDIDATES):
         if found and (result := texts.exactly(text, found, new, every)) is not None:
             return result
     return None
@@ -49,14 +52,15 @@ def _candidates(text: str, old: str) -> Iterator[str]:
     yield re.sub(r"""\\([ntr'"`\\$])""", lambda found: escapes.get(found[1], found[1]), old)
 
 
-def _span(lines: list[str], first: int, count: int) -> Span:
-    start = sum(map(len, lines[:first])) + first
-    return start, start + len("\n".join(lines[first : first + count]))
+def _spans(lines: list[str], blocks: Iterable[tuple[int, int]]) -> Iterator[Span]:
+    """Of these blocks, each its first line and its number of lines."""
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    return ((starts[first], starts[first + count] - 1) for first, count in blocks)
 
 
 def _trimmed_lines(text: str, old: str) -> Iterator[Span]:
     lines, wanted = text.removesuffix("\n").split("\n"), old.split("\n")
-    return (_span(lines, index, len(wanted)) for index in texts.places(lines, wanted, str.strip))
+    return _spans(lines, ((index, len(wanted)) for index in texts.places(lines, wanted, str.strip)))
 
 
 def _tokens(text: str, old: str) -> Iterator[Span]:
@@ -80,7 +84,7 @@ def _similar_lines(text: str, old: str) -> Iterator[Span]:
         if letters <= most:
             scores[index] = letters + (Levenshtein.distance(window, block) - letters) * _WEIGHT_OF_BLANKS
     close = sorted((score, index) for index, score in scores.items() if score <= most)
-    yield from (_span(lines, index, len(wanted)) for _, index in close)
+    yield from _spans(lines, ((index, len(wanted)) for _, index in close))
 
 
 def _anchored(text: str, old: str) -> Iterator[Span]:
@@ -88,21 +92,23 @@ def _anchored(text: str, old: str) -> Iterator[Span]:
     from rapidfuzz.distance import Levenshtein
 
     lines, wanted = text.split("\n"), [line.strip() for line in old.split("\n")]
-    slack = max(1, len(wanted) // 4)
+    slack, blocks = max(1, len(wanted) // 4), []
     for first in texts.places(lines, wanted[:1], str.strip) if len(wanted) > 2 else ():
         have = [line.strip() for line in lines[first : first + len(wanted) + slack]]
         if wanted[-1] in have[2:] and (count := have.index(wanted[-1], 2) + 1) >= len(wanted) - slack:
             likeness = list(map(Levenshtein.normalized_similarity, have[1 : count - 1], wanted[1:-1]))
             if sum(likeness) >= _ALIKE * len(likeness):
-                yield _span(lines, first, count)
+                blocks.append((first, count))
+    return _spans(lines, blocks)
 
 
 def _apart(spans: Iterator[Span]) -> list[Span]:
     kept: list[Span] = []
     for start, end in spans:
-        if all(end <= other or start >= last for other, last in kept):
-            kept.append((start, end))
-    return sorted(kept)
+        place = bisect(kept, (start, end))
+        if all(end <= other or start >= last for other, last in kept[max(place - 1, 0) : place + 1]):
+            kept.insert(place, (start, end))
+    return kept
 
 
 def _spliced(text: str, spans: list[Span], new: str) -> str:

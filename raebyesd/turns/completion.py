@@ -37,26 +37,27 @@ class Recent(OrderedDict[str, T]):
 class Completer:
     def __init__(self, keeper: Keeper) -> None:
         self._keeper = keeper
-        # By session: the client of each that a person has prompted, and the agent's last message.
-        self._prompted = Recent[str]()
+        # By session: the client of each that is known to be no sub-agent, and the agent's last message.
+        self._mains = Recent[str]()
         self._said = Recent[str]()
         self._calls = Recent[Event]()
 
     def complete(self, adapter: Adapter, event: Event) -> Event:
         with self._keeper.lock:
+            if event.kind == "prompt" and stops.is_echo(self._keeper.state, event):
+                return replace(event, kind="wake")
             event = self._with_message(self._with_call(self._with_parent(adapter, event)))
         return _consulted(adapter, self._placed(event))
 
     def _with_parent(self, adapter: Adapter, event: Event) -> Event:
         """Otherwise a sub-agent's writes would be another agent's, for which no stop is held."""
-        if event.kind == "prompt" and stops.is_echo(self._keeper.state, event):
-            return replace(event, kind="wake")
-        if event.kind == "prompt":
-            self._prompted[event.session] = adapter.title
-        elif adapter.hides_parents and event.kind in (*CALLS, "done") and event.session not in self._prompted:
-            parents = (name for name in reversed(self._prompted) if self._prompted[name] == adapter.title)
-            return replace(event, session=next(parents, event.session))
-        return event
+        if event.kind in ("prompt", "stop"):
+            self._mains[event.session] = adapter.title
+        stray = adapter.hides_parents and event.kind in (*CALLS, "done") and event.session not in self._mains
+        if not (stray and self._keeper.state.turn.open):
+            return event
+        parents = (name for name in reversed(self._mains) if self._mains[name] == adapter.title)
+        return replace(event, session=next(parents, event.session))
 
     def _with_call(self, event: Event) -> Event:
         """The hook after a call may give no more than its id."""

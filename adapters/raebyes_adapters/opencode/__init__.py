@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from raebyes_adapters import calls, jsonfile, loose, universal
 from raebyes_adapters.calls import Data, field
-from raebyes_adapters.model import PROBE, Adapter, Event, Signs
+from raebyes_adapters.model import PROBE, Adapter, Event, Kind, Signs
 
 _COMMAND = "raebyes hook opencode"
 _SOURCE = files(__name__).joinpath("plugin.js").read_bytes()
@@ -73,7 +73,7 @@ def parse(payload: bytes) -> Event:
             return replace(event, kind="start")
         case "chat.message":
             parts = jsonfile.objects(output.get("parts"))
-            kind = "wake" if parts and all(part.get("synthetic") for part in parts) else "prompt"
+            kind: Kind = "wake" if parts and all(part.get("synthetic") for part in parts) else "prompt"
             return replace(event, kind=kind, text="\n".join(field(part, "text", "") for part in parts))
         case "session.idle":
             return replace(
