@@ -181,3 +181,9 @@ def test_only_an_integration_test_spares_other_rust_tests():
     assert affected(RUST, "money/tests/a.rs") == {"money/tests/a.rs"}
     assert affected(RUST, VAT) is None
     assert graph_of(tree(RUST)).tests_reaching([VAT]) == {"money/tests/a.rs", "money/tests/b.rs"}
+
+
+def test_an_inline_test_reaches_its_whole_crate():
+    files = {path: text for path, text in RUST.items() if "/tests/" not in path}
+    assert not graph_of(tree(files)).is_tested(VAT)
+    assert graph_of(tree(files | {"money/src/cart.rs": "#[test]\nfn a() {}"})).is_tested(VAT)

@@ -49,7 +49,9 @@ class Graph:
 
     def __init__(self, files: Mapping[str, Links]) -> None:
         self.files = files
-        self.tests = sorted(path for path, links in files.items() if links.role is Role.TESTS)
+        self.tests = sorted(
+            path for path, links in files.items() if links.role is Role.TESTS or links.holds_tests
+        )
 
     @cached_property
     def _sources(self) -> DiGraph[str]:

@@ -27,6 +27,8 @@ class Links:
     guesses: Set[str]
     # It starts programs, and any file of the project may be part of one.
     spawns: bool
+    # It is source, and has tests inside.
+    holds_tests: bool = False
 
 
 class Reader(Protocol):

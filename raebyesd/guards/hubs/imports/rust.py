@@ -14,6 +14,7 @@ from raebyesd.languages.facts import Role
 from raebyesd.languages.grammar import forms
 from raebyesd.languages.memo import Memo
 from raebyesd.languages.python.config import text_at, toml_table
+from raebyesd.languages.rust.doctests import doctests_of
 from raebyesd.languages.rust.items import Module, bare, items_of, modules_of, uses_in
 from raebyesd.languages.rust.layout import MANIFEST, files_of, package_of, role
 from raebyesd.trees import Tree
@@ -30,6 +31,7 @@ class _Facts(NamedTuple):
     paths: frozenset[Path]
     test_paths: frozenset[Path]
     spawns: bool
+    holds_tests: bool
 
 
 _facts: Memo[_Facts] = Memo(3_000_000, lambda facts: len(facts.paths) + len(facts.test_paths) + 20)
@@ -53,6 +55,7 @@ def _scan(text: str | None) -> _Facts:
         uses=tuple(uses),
         paths=frozenset(paths[False]),
         test_paths=frozenset(paths[True]),
+        holds_tests=any(item.is_test or doctests_of(item) for item in file.walk()),
         spawns=text is None or bool(re.search(r"\bCommand::|CARGO_BIN_EXE|trybuild|trycmd", text)),
     )
 
@@ -69,7 +72,7 @@ def steers(path: str) -> bool:
 
 
 def is_traceable(path: str, tree: Tree) -> bool:
-    """Inline tests and doctests are in no test file, so only an integration test leaves them alone."""
+    """Macros can declare modules and tests unseen, so only an integration test is known to stand alone."""
     package = package_of(path, tree)
     if package is None or posixpath.dirname(path) != posixpath.join(package, "tests"):
         return False
@@ -97,6 +100,7 @@ def links(tree: Tree) -> Mapping[str, Links]:
             names=frozenset(),
             guesses=frozenset(),
             spawns=facts.spawns,
+            holds_tests=facts.holds_tests,
         )
     return found
 
