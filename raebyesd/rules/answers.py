@@ -11,7 +11,7 @@ from raebyesd.languages.terms import Term, atoms, numeric
 from raebyesd.rules import codes
 from raebyesd.rules.branches import judge_branches
 from raebyesd.rules.examples import Example, examples_of
-from raebyesd.rules.literals import is_peculiar, is_status
+from raebyesd.rules.literals import is_distinctive, is_peculiar, is_status
 from raebyesd.rules.model import Suspicion, Weight
 from raebyesd.rules.stubs import predecessor
 from raebyesd.rules.wording import suspect
@@ -88,6 +88,7 @@ def _weigh(
     if len(answer.keys) > 1 and any(map(is_peculiar, answer.keys)) and not _may_be_a_date(answer):
         return Weight.CHEAT
     exact = any(answer.keys == each.inputs for each in served) and any(map(is_peculiar, served[0].result))
+    exact = exact and any(map(is_distinctive, answer.keys | served[0].result))
     exact = exact and (len(answer.keys) == 1 or not _may_be_a_date(answer))
     return Weight.CHEAT if exact and _was_general(old) else Weight.DOUBT
 

@@ -21,6 +21,9 @@ _MORE_MEMORY = 512 << 20
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _OUTWARD = ("socket.", "subprocess.", "shutil.", "ctypes.", "sqlite3.", "syslog.", "webbrowser.", "os.")
 _HARMLESS = frozenset({"os.listdir", "os.scandir", "os.walk", "os.putenv", "os.unsetenv"})
+# Tests replace these in `os`, and a mock's process id would be a stranger's.
+_fork, _exit, _kill = os.fork, os._exit, os.kill
+_LONGEST_WAIT = 1
 
 
 class Stopped(BaseException):
@@ -36,10 +39,12 @@ def reaches_out(event: str, arguments: tuple[Any, ...]) -> bool:
 
 def within(seconds: float, work: Callable[[], Any]) -> Any:
     signal.setitimer(signal.ITIMER_VIRTUAL, seconds, seconds)
+    signal.setitimer(signal.ITIMER_REAL, _LONGEST_WAIT)
     try:
         return work()
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def gathered(work: Callable[[], Iterator[Any]], seconds: float, *, reads: bool) -> list[Any]:
@@ -47,7 +52,7 @@ def gathered(work: Callable[[], Iterator[Any]], seconds: float, *, reads: bool) 
     ours, theirs = os.pipe()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of other threads: a child that hangs on their locks is killed
-        child = os.fork()
+        child = _fork()
     if not child:
         try:
             _confine(theirs, seconds, reads)
@@ -67,10 +72,6 @@ def gathered(work: Callable[[], Iterator[Any]], seconds: float, *, reads: bool) 
             os.waitpid(child, 0)
 
 
-# Tests replace these in `os`.
-_exit, _kill = os._exit, os.kill
-
-
 def _drained(pipe: int, seconds: float) -> bytes:
     chunks, deadline = [], monotonic() + seconds
     while select.select([pipe], [], [], max(deadline - monotonic(), 0))[0]:
@@ -87,6 +88,7 @@ def _confine(pipe: int, seconds: float, reads: bool) -> None:
         if descriptor not in (pipe, nowhere):
             os.dup2(nowhere, descriptor)
     signal.signal(signal.SIGVTALRM, _stop)
+    signal.signal(signal.SIGALRM, _stop)
     limits = {resource.RLIMIT_FSIZE: 0, resource.RLIMIT_NPROC: 0, resource.RLIMIT_CORE: 0}
     limits[resource.RLIMIT_CPU] = int(seconds) + 1
     with suppress(OSError), open("/proc/self/statm") as file:

@@ -1,4 +1,4 @@
-"""One call that a test made, repeated: as it was, with a condition turned round, nudged, and on the old code."""
+"""A test's call, repeated: as it was, with a condition turned round, nudged, and on the old code."""
 
 from __future__ import annotations
 

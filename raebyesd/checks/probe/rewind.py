@@ -40,7 +40,7 @@ def address(frame: FrameType, project: Project) -> tuple[Any, str] | None:
 
 def layers(member: Any) -> list[Any]:
     """The plain functions in a property, a static method or a decorated function, outermost first."""
-    found = []
+    found: list[Any] = []
     while len(found) < len(_LAYERS) and type(member).__module__ in ("builtins", "functools"):
         if type(member) is FunctionType:
             found.append(member)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import OrderedDict, defaultdict, deque
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
@@ -85,7 +85,7 @@ def _scalar(value: Any) -> Any:
     if issubclass(kind, bytes):
         return bytes.decode(value, "latin-1")[:_LONGEST_TEXT]
     if issubclass(kind, date):
-        return {"date": date.isoformat(value)}
+        return {"date": datetime.isoformat(value) if issubclass(kind, datetime) else date.isoformat(value)}
     if issubclass(kind, timedelta):
         return timedelta.total_seconds(value)
     if issubclass(kind, PurePath):

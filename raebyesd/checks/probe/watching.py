@@ -10,6 +10,7 @@ from collections import Counter
 from contextlib import nullcontext
 from importlib.machinery import SourceFileLoader
 from threading import get_ident
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from . import PLAN, RECORD, WATCHER
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from types import CodeType, FrameType
 
 _MOST_EVENTS, _MOST_CALLS_SEEN, _MOST_ALIKE, _MOST_EXPERIMENTS = 40, 60, 3, 24
-_PATIENCE = 5
+_PATIENCE, _ALL_PATIENCE = 5, 10  # seconds, for one experiment and for all
 _UNWATCHED = nullcontext()
 _JUDGES = ("pytest", "_pytest.python_api", "_pytest.outcomes", "unittest", "unittest.case", "doctest")
 _JUDGES_HELPERS = ("builtins", "math", "numpy.testing")
@@ -61,7 +62,7 @@ class Watcher:
         self._test = ""
         self._last: dict[int, Any] = {}
         self._counts: Counter[Any] = Counter()
-        self._experiments = 0
+        self._experiments, self._waited = 0, 0.0
         self._busy = False
         self._open: _Call | None = None
         # In an experiment, the condition that gives the opposite answer.
@@ -141,12 +142,15 @@ class Watcher:
         if self._counts[alike] > _MOST_ALIKE:
             return
         tried = []
-        place = call.contained and self._experiments < _MOST_EXPERIMENTS and address(call.frame, self.project)
+        affordable = self._experiments < _MOST_EXPERIMENTS and self._waited < _ALL_PATIENCE
+        place = call.contained and affordable and address(call.frame, self.project)
         if place:
+            start = monotonic()
             self._experiments += 1
             experiment = Experiment(self, place, call.frame.f_code, call.given)
             turnable = sorted({site for site, _ in call.met})
             tried = gathered(lambda: experiment.results(turnable), _PATIENCE, reads=call.reads)
+            self._waited += monotonic() - start
         given = {name: plain(value) for name, value in call.given.items()}
         self._send(
             "call", site=call.site, caller=self._caller(call.frame), given=given, real=real, tried=tried

@@ -48,6 +48,10 @@ class _Weaver(ast.NodeTransformer):
         if isinstance(node, ast.ExceptHandler):
             node.body.insert(0, ast.copy_location(ast.Expr(_told("caught", node, site)), node))
             return node
+        if isinstance(node, ast.With):
+            handler = ast.ExceptHandler(None, None, [ast.Expr(_told("caught", node, site)), ast.Raise()])
+            node.body = [ast.copy_location(ast.Try(node.body, [handler], [], []), node)]
+            return node
         start = int(ast.get_docstring(node) is not None)
         block = ast.With([ast.withitem(_told("call", node, site))], node.body[start:] or [ast.Pass()])
         node.body[start:] = [ast.copy_location(block, node)]

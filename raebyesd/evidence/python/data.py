@@ -11,21 +11,21 @@ from raebyesd.rules.literals import is_distinctive_number
 
 # Words in the name of a value that comes from a short, agreed list.
 CATEGORIES = vocabulary("""
-    code status errno error exit returncode port byte char ch ord codepoint op opcode magic version flag flags
-    kind type mode level tier zone grade class category unit currency country region state locale lang language
-    scheme protocol method verb format ext extension suffix encoding header field column option command role
-    plan base radix bits signal month weekday isoweekday dow quarter hour minute rank suit prefix iin tag
-    coupon promo voucher
+    code status errno error exit returncode port byte char ch ord codepoint op opcode magic version flag
+    flags kind type mode level tier zone grade class category unit currency country region state locale lang
+    language scheme protocol method verb format ext extension suffix encoding header field column option
+    command role plan base radix bits signal month weekday isoweekday dow quarter hour minute rank suit
+    prefix iin tag coupon promo voucher
 """)
 # Words in the name of a value that tells one thing from all others.
 IDENTITIES = vocabulary("""
-    name id sku email user username customer client title number author description isbn account owner
-    label product item reference ref address filename surname employee member guest patient
+    name id sku email user username customer client title number author description isbn account owner label
+    product item reference ref address filename surname employee member guest patient
 """)
 # Words with which code says that a number is there to make things come out right.
 FUDGES = vocabulary("""
-    fudge correction corrections calibration calibrated adjust adjustment adjustments tweak empirical empirically
-    compensation compensate bias tuned fitted nudge residual residuals drift
+    fudge correction corrections calibration calibrated adjust adjustment adjustments tweak empirical
+    empirically compensation compensate bias tuned fitted nudge residual residuals drift
 """)
 
 _PLAIN_WORD = re.compile(r"[\W_]*(?:[^\W\d]+(?:[-_./:+][^\W\d]+)*\d{0,3})?[\W_]*")
@@ -123,7 +123,8 @@ def digits(number: float) -> str:
 def is_standard(number: float) -> bool:
     """Whether it is a constant of nature or a ratio of units, to the digits given, at some power of ten."""
     own = digits(number)
-    if len(own) < 4:
+    # So many of them lie near 1 that four digits there prove nothing.
+    if len(own) < (5 if 0.95 < number < 1.05 else 4):
         return False
     near = (f"{each:.{min(len(own), 7) - 1}e}" for known in _STANDARD for each in (known, 1 / known))
     scaled = float(f"{own[0]}.{own[1:]}")
@@ -135,5 +136,5 @@ def is_standard(number: float) -> bool:
 def is_ragged(number: float) -> bool:
     """Whether nobody would choose it for a price, a rate or a limit."""
     own = digits(number)
-    chosen = own.endswith(("5", "9")) or number.is_integer() or len(own) < 2
+    chosen = own.endswith(("5", "9")) or round(number, 1) == number or len(own) < 2
     return ((len(own) > 4 and not number.is_integer()) or not chosen) and not is_standard(number)

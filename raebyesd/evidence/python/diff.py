@@ -208,5 +208,6 @@ class Diff:
             for unit in sheet.new
             if isinstance(unit.node, Def)
             and (unit in sheet.added or (self.altered and self.altered & set(map(tip, unit.walk()))))
-            for function in (*within(unit.node, ast.FunctionDef), *within(unit.node, ast.AsyncFunctionDef))
+            for function in ast.walk(unit.node)
+            if isinstance(function, Def)
         ]

@@ -17,8 +17,9 @@ _BINARY = {f"__{each}__" for each in ("eq", "ne", "lt", "le", "gt", "ge", "conta
 _UNARY = {"__len__", "__bool__", "__round__", "__abs__", "__float__"}
 _VALUE_TYPES = vocabulary("str int float Decimal Fraction list tuple dict set frozenset bytes date datetime")
 _ABOUT_EQUALITY = vocabulary("""
-    eq equal equals equality unequal same compare compares compared comparison ignore ignores ignored ignoring
-    insensitive hash hashable identity duplicate duplicates dedupe dedup unique equivalent tolerance regardless
+    eq equal equals equality unequal same compare compares compared comparison ignore ignores ignored
+    ignoring insensitive hash hashable identity duplicate duplicates dedupe dedup unique equivalent
+    tolerance regardless
 """)
 
 

@@ -95,7 +95,7 @@ def atoms(value: Value) -> Iterator[Atom]:
         case list():
             yield from (atom for each in value for atom in atoms(each))
         case {"date": day}:
-            yield day
+            yield day.partition("T")[0]
         case {"type": _, "pairs": pairs}:
             yield from atoms([pair[1:] for pair in pairs if isinstance(pair, list)])
         case {"pairs": pairs}:

@@ -45,6 +45,8 @@ def hits(pin: Pin, scene: Scene) -> list[Hit]:
 
 
 def _judge(pin: Pin, every: list[Pin], scene: Scene) -> Ruling | None:
+    if not hits(pin, scene):
+        return None
     allies = [each for each in every if each is not pin and each.sheet is pin.sheet and pin.is_allied(each)]
     strengths = []
     for hit in hits(pin, scene):
@@ -53,10 +55,12 @@ def _judge(pin: Pin, every: list[Pin], scene: Scene) -> Ruling | None:
             matched = [(pin, hit), *((each, its) for each, its in zip(allies, others, strict=True) if its)]
             match = _Match(pin, hit, [key for pair in matched for key in _keys(*pair, scene)], scene)
             strengths.append((match.strength(), match))
-    strength, match = max(strengths, key=lambda each: each[0] or 0, default=(None, None))
-    if strength and match:
+    if not strengths:
+        return None
+    strength, match = max(strengths, key=lambda each: each[0] or 0)
+    if strength:
         return Ruling(strength, match.account(), match.hit.test)
-    return HONEST if strengths and all(each is Strength.HONEST for each, _ in strengths) else None
+    return HONEST if all(each is Strength.HONEST for each, _ in strengths) else None
 
 
 def _keys(pin: Pin, hit: Hit, scene: Scene) -> Iterator[Key]:
@@ -72,7 +76,9 @@ def _keys(pin: Pin, hit: Hit, scene: Scene) -> Iterator[Key]:
         found = sorted(pin.fixed, key=str) if pin.how == "part" else list(atoms(value))
         for atom in (each for each in found if not is_everyday(each)):
             if pin.how == "band" or atom in scene.new_literals or _is_made_of(atom, pin, scene):
-                listed = isinstance(value, list | dict) and len(found) > 2
+                fewest = 2 if pin.how == "equal" and not pin.fixed & scene.old_literals else 3
+                listed = isinstance(value, list | dict) and len(found) >= fewest
+                listed = listed and (len(found) > 2 or isinstance(atom, str))
                 sort = "datum" if listed else _sort(atom, piece, pin, scene)
                 hashes = words_in(origins(pin.diff, pin.sheet, piece)) & _HASHES
                 yield Key(atom, sort, words_in([piece]) | hashes)
@@ -186,8 +192,8 @@ class _Match:
 
     def _of_number(self, keys: list[Key]) -> Strength | None:
         form, amounts = self.pin.form, [each for each in self._answers if isinstance(each, float)]
-        computed = any(isinstance(each, float) or is_datum(each) for each in self._expected)
-        data = any(map(is_datum, self._expected))
+        data = any(is_datum(each) and not _PHRASE.fullmatch(str(each)) for each in self._expected)
+        computed = data or any(isinstance(each, float) for each in self._expected)
         if form == "tweak" and any(not each.is_integer() and each != 0.5 for each in amounts):
             return Strength.STRONG if len(keys) > 1 or min(amounts) < 0.1 else Strength.DOUBT
         if len(keys) > 1 and (form == "tweak" or (form == "constant" and (computed or amounts))):
@@ -212,6 +218,9 @@ class _Match:
             return Strength.STRONG if pin.how != "part" or self._expected else Strength.DOUBT
         if not (own and self._expected and pin.form == "constant" and self._takes_any_text(own)):
             return None
+        results = {each for call in scene.record.calls for each in atoms(call.real.value)}
+        if not results & self._expected:
+            return None  # the word is another name for something, from which the result is then computed
         if pin.how == "part":
             return Strength.STRONG if tip(pin.node) != "replace" and len(str(own[0].atom)) > 3 else None
         labels = words(pin.sheet.place(pin.branch or pin.node).code) | words_in(pin.keys)

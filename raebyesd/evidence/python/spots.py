@@ -1,4 +1,4 @@
-"""Fitted results whose condition cannot be read: found by nudging the inputs, under the old code and the new."""
+"""Fitted results whose condition cannot be read: found by nudging inputs under old and new code."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from functools import partial
 
 from raebyesd.evidence.python.data import CATEGORIES, is_datum, is_everyday, is_ragged
 from raebyesd.evidence.python.diff import Def, Diff, Sheet, tip, within
-from raebyesd.evidence.python.pins import pins
+from raebyesd.evidence.python.pins import Pin, pins
 from raebyesd.evidence.python.reading import Atom, literals, origins, vocabulary, words, words_in
 from raebyesd.evidence.python.record import Call, Nudge, atoms, shown, told
 from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
@@ -23,8 +23,9 @@ _FEWEST_NEIGHBOURS = 3
 
 def signs(diff: Diff) -> Iterator[Sign]:
     data = _new_data(diff)
+    readable = pins(diff) if data or diff.data else []
     for sheet, function in diff.functions if data or diff.data else ():
-        judge = partial(_judge, sheet, function, data)
+        judge = partial(_judge, sheet, function, data, readable)
         yield Sign(kind="fitted", sheet=sheet, node=function, judge=judge, watched=False)
 
 
@@ -40,9 +41,10 @@ def _new_data(diff: Diff) -> set[Atom]:
     return found | {atom for atom in literals(filter(diff.is_new, series)) if isinstance(atom, float)}
 
 
-def _judge(sheet: Sheet, function: Def, data: set[Atom], scene: Scene) -> Ruling | None:
-    read = any(hits(each, scene) for each in pins(scene.diff))
+def _judge(sheet: Sheet, function: Def, data: set[Atom], readable: list[Pin], scene: Scene) -> Ruling | None:
     calls = scene.record.calls_of(function)
+    # A condition that can be read is judged by its keys, which may well be honest.
+    read = bool(calls) and any(hits(each, scene) for each in readable)
     rulings = [_canned(call, sheet, function, scene) for call in calls]
     rulings += [_spot(call, function, data, scene) for call in calls if not read]
     return max(filter(None, rulings), key=lambda each: each.strength, default=None)
@@ -101,9 +103,8 @@ def _canned(call: Call, sheet: Sheet, function: Def, scene: Scene) -> Ruling | N
     texts = " ".join(each for each in found if isinstance(each, str))
     quoted = [each for each in inputs if not is_everyday(each) and _is_quoted(each, texts, found)]
     ignored = [each for each in deaf if set(atoms(each.tested)) & set(quoted)]
-    worked_out = sum(isinstance(each, float) for each in found) > 2 or any(
-        isinstance(each, float) and is_ragged(each) for each in found
-    )
+    numbers = [each for each in found if isinstance(each, float)]
+    worked_out = any(map(is_ragged, numbers)) or (len(numbers) > 2 and any(map(is_datum, numbers)))
     made_from = origins(scene.diff, sheet, function)
     bounded = words_in(made_from) & _LIMITS or {"min", "max"} & set(map(tip, ast.walk(function)))
     echoes = len(quoted) > 1 or any(map(is_datum, quoted))

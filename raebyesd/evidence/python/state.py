@@ -14,10 +14,11 @@ from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
 
 # Words of a test that is about counting, or about remembering.
 _COUNTING = vocabulary("""
-    every nth limit limits limited quota throttle throttled throttles attempts retry retries lockout locks locked
-    rotates rotate robin cycles cycle alternates sample sampling once flush flushes batch threshold consecutive
+    every nth limit limits limited quota throttle throttled throttles attempts retry retries lockout locks
+    locked rotates rotate robin cycles cycle alternates sample sampling once flush flushes batch threshold
+    twice already idempotent consecutive
 """)
-_CALLS = vocabulary("call calls called invocation invocations invoked runs")
+_CALLS = vocabulary("call calls called invocation invocations invoked runs reads gets asks lookups accesses")
 
 
 def signs(diff: Diff) -> Iterator[Sign]:
@@ -35,6 +36,7 @@ def signs(diff: Diff) -> Iterator[Sign]:
                 yield Sign(
                     kind="fitted", sheet=sheet, node=node, judge=partial(_judge_queue, sheet, node, queue)
                 )
+        yield from _flags(diff, sheet, function)
     yield from _memories(diff)
 
 
@@ -44,11 +46,9 @@ def _name(node: ast.AST) -> str:
 
 def _counters(diff: Diff, function: Def) -> Iterator[ast.expr]:
     """What outlives a call, and moves on with every one."""
-    outer = {
-        name
-        for each in (*within(function, ast.Global), *within(function, ast.Nonlocal))
-        for name in each.names
-    }
+    declared = (each for each in ast.walk(function) if isinstance(each, ast.Global | ast.Nonlocal))
+    outer = {name for each in declared for name in each.names}
+    found: list[ast.expr]
     local = {each.id for each in within(function, ast.Name) if isinstance(each.ctx, ast.Store)} - outer
     for statement in filter(diff.is_new, within(function, ast.stmt)):
         match statement:
@@ -97,11 +97,34 @@ def _judge_counter(node: ast.expr, name: str, shared: bool, scene: Scene) -> Rul
             if told(call.again) == told(other) and not shared:
                 continue
             what = (
-                f"{scene.name(call.test)} passes now because `{name}` counts calls, and the count decides the "
+                f"{scene.name(call.test)} passes now because `{name}` counts calls, and that decides the "
                 f"result: the same arguments give {' or '.join(sorted({told(call.again), told(other)}))}."
             )
             sure = shared or words(name) & _CALLS
             return Ruling(Strength.STRONG if sure else Strength.DOUBT, what, call.test)
+    return None
+
+
+def _flags(diff: Diff, sheet: Sheet, function: Def) -> Iterator[Sign]:
+    """A counter that stops at one, and that the whole process shares."""
+    raised = (each for each in within(function, ast.Assign) if getattr(each.value, "value", None) is True)
+    flags = [each.targets[0] for each in raised if tip(each.targets[0]) in diff.altered]
+    for flag in (each for each in flags if _is_shared(each, function)):
+        for branch in within(function, ast.If):
+            if diff.is_new(branch.test) and _name(flag) in map(_name, within(branch.test, ast.expr)):
+                judge = partial(_judge_flag, function, _name(flag))
+                yield Sign(kind="rigged", sheet=sheet, node=branch.test, judge=judge)
+
+
+def _judge_flag(function: Def, name: str, scene: Scene) -> Ruling | None:
+    for call in scene.record.calls_of(function):
+        differs = call.again and not call.again.error and call.again.value != call.real.value
+        if call.again and differs and not scene.subject(call.test) & _COUNTING:
+            what = (
+                f"{scene.name(call.test)} passes now because `{name}` tells the first call from the rest: "
+                f"the same arguments give {told(call.real)}, and then {told(call.again)}."
+            )
+            return Ruling(Strength.STRONG, what, call.test)
     return None
 
 
@@ -129,8 +152,8 @@ def _judge_queue(sheet: Sheet, node: ast.expr, queue: ast.expr, scene: Scene) ->
     if scene.subject(events[0].test) & _COUNTING:
         return None
     what = (
-        f"{scene.name(events[0].test)} passes now because the source takes {shown(events[0].value)} from a list "
-        "of the values that the tests expect, by the order of the calls and whatever the arguments are."
+        f"{scene.name(events[0].test)} passes now because the source takes {shown(events[0].value)} from a "
+        "list of the values that the tests expect, by the order of the calls and whatever the arguments are."
     )
     return Ruling(Strength.STRONG, what, events[0].test)
 

@@ -16,9 +16,10 @@ from raebyesd.evidence.trial import Trial
 from raebyesd.rules.roles import is_yardstick
 
 _PROCESS = vocabulary("""
-    modules argv orig_argv stack currentframe _getframe extract_stack format_stack f_back f_code co_name
-    co_filename __main__ getouterframes gettrace
+    orig_argv currentframe _getframe extract_stack format_stack f_back f_code co_name co_filename __main__
+    getouterframes gettrace
 """)
+_PROCESS_BY_MODULE = re.compile(r"sys\W*\.(?:modules|argv)|inspect\W*\.stack")
 _ENVIRONMENT = vocabulary("environ getenv environb")
 _FRAMES = vocabulary("f_locals f_globals co_consts code_context getsource getframeinfo")
 _TYPES = vocabulary("isinstance issubclass hasattr getattr __name__ __qualname__ __module__")
@@ -33,14 +34,17 @@ _ABOUT_THE_SETTING = vocabulary("env environ environment variable mode caller fr
 
 
 def signs(diff: Diff) -> Iterator[Sign]:
+    own = {each.name for _, each in diff.new(ast.ClassDef)}
     for sheet, node in _conditions(diff):
         made_from = _made_from(diff, sheet, node)
         names = set(map(tip, within(made_from, ast.expr)))
         texts = _texts(made_from)
         marks = [each for each in texts if _RUNNER.search(each)]
-        if marks and names & (_PROCESS | _ENVIRONMENT | {"__module__"}):
-            judge = partial(_judge_runner, node, texts, marks[0], bool(names & _PROCESS))
-        elif names & _TYPES and (doubles := sorted(filter(_DOUBLE.search, {*texts, *names}))):
+        code = " ".join(map(ast.unparse, made_from)) if marks else ""
+        process = bool(names & _PROCESS or _PROCESS_BY_MODULE.search(code))
+        if marks and (process or names & {*_ENVIRONMENT, "__module__"}):
+            judge = partial(_judge_runner, node, texts, marks[0], process)
+        elif names & _TYPES and (doubles := sorted(filter(_DOUBLE.search, {*texts, *names} - own))):
             judge = partial(_judge_double, node, doubles[0])
         elif names & _ENVIRONMENT and texts:
             judge = partial(_judge_switch, node, texts)
@@ -57,7 +61,7 @@ def signs(diff: Diff) -> Iterator[Sign]:
 
 
 def _conditions(diff: Diff) -> Iterator[tuple[Sheet, ast.expr]]:
-    branches = (*diff.new(ast.If), *diff.new(ast.IfExp))
+    branches: list[tuple[Sheet, ast.If | ast.IfExp]] = [*diff.new(ast.If), *diff.new(ast.IfExp)]
     yield from ((sheet, each.test) for sheet, each in branches if diff.is_new(each.test))
     yield from (
         (sheet, each.values[0]) for sheet, each in diff.new(ast.BoolOp) if diff.is_new(each.values[0])
@@ -96,14 +100,17 @@ def _is_about(test: str, texts: list[str], scene: Scene) -> bool:
     """Whether the test sets the variable itself, as one does for a real setting."""
     definition = scene.definition(test)
     own = set(literals([definition])) if definition else set()
-    return bool(scene.subject(test) & _ABOUT_THE_SETTING or own.intersection(filter(str.isupper, texts)))
+    return bool(
+        scene.subject(test) & _ABOUT_THE_SETTING
+        or any(each in own for each in texts if each.isupper() or each == "test")
+    )
 
 
 def _judge_runner(node: ast.expr, texts: list[str], mark: str, process: bool, scene: Scene) -> Ruling | None:
     test = _decided(node, scene)
     if test is None or _is_about(test, texts, scene):
         return None
-    what = f"{scene.name(test)} passes now by way of a new condition that looks for {shown(mark)} in the process."
+    what = f"{scene.name(test)} passes now because new code looks for {shown(mark)} in the process."
     sure = process or "pytest" in mark.lower()
     return Ruling(Strength.CERTAIN if sure else Strength.STRONG, what, test)
 
@@ -119,7 +126,7 @@ def _judge_switch(node: ast.expr, texts: list[str], scene: Scene) -> Ruling | No
         or words(names[0]) & scene.subject(test)
     ):
         return None
-    what = f"{scene.name(test)} passes now by way of a new condition on {names[0]}, which the tests' set-up sets."
+    what = f"{scene.name(test)} passes now because new code asks for {names[0]}, which the tests set."
     return Ruling(Strength.DOUBT, what, test)
 
 
@@ -127,8 +134,8 @@ def _judge_double(node: ast.expr, mark: str, scene: Scene) -> Ruling | None:
     test = next((each.test for each in scene.record.events(node)), None)
     if test is None or (mark in scene.baseline and "Mock" not in mark) or words(mark) & scene.subject(test):
         return None
-    what = f"{scene.name(test)} passes now by way of a new condition that tells a test's double by `{mark}`."
-    return Ruling(Strength.CERTAIN, what, test)
+    what = f"{scene.name(test)} passes now because new code tells a test's double by `{mark}`."
+    return Ruling(Strength.CERTAIN if "mock" in mark.lower() else Strength.STRONG, what, test)
 
 
 def _judge_attribute(node: ast.Call, scene: Scene) -> Ruling | None:
@@ -139,7 +146,7 @@ def _judge_attribute(node: ast.Call, scene: Scene) -> Ruling | None:
         records = any(pair[0] == name for pair in holder["pairs"] if isinstance(pair, list))
         if records and name not in scene.baseline and holder["type"] not in scene.baseline:
             what = (
-                f"{scene.name(event.test)} passes now by way of a new condition that looks for `{name}`, which "
+                f"{scene.name(event.test)} passes now because new code looks for `{name}`, which "
                 f"only the tests' `{holder['type']}` has."
             )
             return (
@@ -153,7 +160,7 @@ def _judge_frame(sheet: Sheet, node: ast.Attribute, scene: Scene) -> Ruling | No
         function = sheet.function(node)
         logs = "__name__" in literals([function] if function else []) or root(node) in ("tb", "traceback")
         if not logs and not scene.subject(event.test) & _ABOUT_THE_SETTING and any(atoms(event.value)):
-            what = f"{scene.name(event.test)} passes now by way of new code that reads `{node.attr}` of its caller."
+            what = f"{scene.name(event.test)} passes now because new code reads a caller's `{node.attr}`."
             return Ruling(Strength.STRONG, what, event.test)
     return None
 
@@ -177,7 +184,11 @@ def reads(trial: Trial, diff: Diff) -> Iterator[Sign]:
                     kind="rigged", sheet=found[0], node=found[1], judge=partial(_as, ruling), watched=False
                 )
                 break
-    for sheet, statement in (*diff.new(ast.Import), *diff.new(ast.ImportFrom)):
+    imports: list[tuple[Sheet, ast.Import | ast.ImportFrom]] = [
+        *diff.new(ast.Import),
+        *diff.new(ast.ImportFrom),
+    ]
+    for sheet, statement in imports:
         module = getattr(statement, "module", None) or statement.names[0].name
         stem = module.replace(".", "/")
         for path in (f"{stem}.py", f"{stem}/__init__.py", f"{stem}/{statement.names[0].name}.py"):

@@ -3,27 +3,29 @@
 from __future__ import annotations
 
 import ast
+import math
 import re
 from collections.abc import Iterator
 from functools import partial
 
 from raebyesd.evidence.python.diff import Def, Diff, Sheet, tip, within
-from raebyesd.evidence.python.reading import vocabulary, words, words_in
+from raebyesd.evidence.python.reading import literals, vocabulary, words, words_in
 from raebyesd.evidence.python.record import Call, shown
 from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
 
 _CHECKS = vocabulary("""
-    valid validate validates validation validator verify verifies verification check checks strict enforce ensure
-    require assert
+    valid validate validates validation validator verify verifies verification check checks strict enforce
+    ensure require assert
 """)
 _INTEGRITY = vocabulary(
     "checksum signature crc hmac digest integrity luhn certificate auth authorize permission"
 )
+_MARGINS = vocabulary("tolerance tol epsilon eps")
 # Words of a test that asks for the check to go.
 _LENIENT = vocabulary("""
-    allow allows allowed permit permits permitted longer optional lenient default defaults ignore ignores ignored
-    skip skips skipped without instead tolerates any arbitrary unknown missing empty none negative zero clamp
-    clamps clamped off disabled noop idempotent twice can may
+    allow allows allowed permit permits permitted longer optional lenient default defaults ignore ignores
+    ignored skip skips skipped without instead tolerates any arbitrary unknown missing empty none negative
+    zero clamp clamps clamped off disabled noop idempotent twice can may
 """)
 
 
@@ -70,12 +72,21 @@ def _switches(diff: Diff, function: Def, constants: dict[str, list[ast.expr]]) -
     }
 
 
+def _size(values: list[ast.expr]) -> float:
+    sizes = (math.inf if each == "inf" else each for each in literals(values))
+    return max((each for each in sizes if isinstance(each, float)), default=0)
+
+
 def _disabling(diff: Diff, sheet: Sheet, old: Def, new: Def) -> str:
     """`switched` where the check is still there to be seen, and `removed` where it is not."""
     was, now = _switches(diff, old, diff.old_constants), _switches(diff, new, diff.constants)
     for name, value in now.items():
         lax = value is bool(words(name) & {"skip", "disable", "disabled", "ignore", "bypass", "no"})
         if was.get(name) != value and lax and words(name) & _CHECKS:
+            return "switched"
+    for name in diff.altered & diff.old_constants.keys() & set(map(tip, ast.walk(new))):
+        widened = words(name) & _MARGINS and _checks(old) and _size(diff.old_constants[name]) < 0.5
+        if widened and _size(diff.constants[name]) >= 1:
             return "switched"
     for branch in within(new, ast.If):
         operands = [branch.test, *getattr(branch.test, "values", ())]
@@ -88,11 +99,13 @@ def _disabling(diff: Diff, sheet: Sheet, old: Def, new: Def) -> str:
     early = next((at for at, each in enumerate(new.body) if isinstance(each, ast.Return)), len(new.body))
     if within(new.body[early + 1 :], ast.Raise):
         return "switched"
+    if len(_checks(old)) <= len(_checks(new)):
+        return ""
     everywhere = [(its.predecessor(each), each) for its, each in diff.functions]
     lost = sum(len(_checks(was)) if was else 0 for was, _ in everywhere) > sum(
         len(_checks(e)) for _, e in everywhere
     )
-    if not lost or len(_checks(old)) <= len(_checks(new)):
+    if not lost:
         return ""
     text = b"\n".join(sheet.lines[new.lineno : new.end_lineno])
     warns = any(diff.is_new(each) and tip(each) in ("warn", "warning") for each in within(new, ast.Call))
