@@ -4,13 +4,26 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from raebyes.client import Client
+    from raebyes.judging import Breach, VarianceReport, variance
     from raebyes.link import DaemonUnavailable, RaebyesError
     from raebyes.wire import Execution, Finding, Report, Status
 
 __version__ = "0.1.0"
-__all__ = ["Client", "DaemonUnavailable", "Execution", "Finding", "RaebyesError", "Report", "Status"]
+__all__ = [
+    "Breach",
+    "Client",
+    "DaemonUnavailable",
+    "Execution",
+    "Finding",
+    "RaebyesError",
+    "Report",
+    "Status",
+    "VarianceReport",
+    "variance",
+]
 
 _HOMES = {
+    "Breach": "judging",
     "Client": "client",
     "DaemonUnavailable": "link",
     "Execution": "wire",
@@ -18,6 +31,8 @@ _HOMES = {
     "RaebyesError": "link",
     "Report": "wire",
     "Status": "wire",
+    "VarianceReport": "judging",
+    "variance": "judging",
 }
 
 
