@@ -114,8 +114,7 @@ def _response(request: Term, args: Sequence[Term], reader: Reader) -> Term:
         header = values.item(values.member(request, "headers"), name)
         subject = header if given[1:] else values.member(request, "body")
         reader.trace.check((claims.matches if given[-1].op == "regex" else claims.equals)(subject, given[-1]))
-    for each in (each for each in args if each.op == "routine"):
-        reader.trace.effect(each)
+    reader.trace.steps += (each for each in args if each.op == "routine")
     return request
 
 
