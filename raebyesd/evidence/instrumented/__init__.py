@@ -14,6 +14,6 @@ from raebyesd.evidence.trial import Trial
 
 def probe(trial: Trial) -> Iterator[Evidence]:
     # Tree-sitter and its grammars load only for a project that needs them.
-    from raebyesd.evidence.instrumented.experiments import observations
+    from raebyesd.evidence.instrumented.experiments import evidence
 
-    return observations(trial)
+    return evidence(trial)

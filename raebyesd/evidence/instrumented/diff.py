@@ -21,6 +21,7 @@ _MANIFESTS = re.compile(r"(?:^|/)(?:package(?:-lock)?|[jt]sconfig[\w.]*)\.json$|
 _EXAMPLES = re.compile(r"```.*?```|@example.*?(?=\*/|\Z)", re.S)
 _DOCUMENTS = re.compile(r"\.(?:md|markdown|rst|adoc)$|(?:^|/)README$")
 _TOKEN = re.compile(r"""[\w$.]+|[^\s;,'"`]""")
+_LABELS = ("field", "property", "type")
 _MOST_STEPS = 4
 
 
@@ -31,6 +32,10 @@ def _squeezed(text: str) -> str:
 
 def _text(tree: Tree, path: str) -> str:
     return (tree.read(path) or b"")[:LARGEST_FILE].decode(errors="replace")
+
+
+def _use_of(name: Part) -> Part:
+    return name.parent if name.parent and name.role in _LABELS else name
 
 
 def _binds_one(definition: Part) -> bool:
@@ -152,9 +157,16 @@ class Diff:
         names = (each for each in self.every("assign") if each.children and each.children[0].kind == "name")
         return frozenset((scope, each.name) for each in names for scope in (None, *each.above("function")))
 
+    @cached_property
+    def _reassigned_fields(self) -> frozenset[str]:
+        return frozenset(
+            each.name for each in self.every("assign") if each.text.lstrip("+-").startswith("this.")
+        )
+
     def definition(self, use: Part) -> Part | None:
         """The value that a name is given once and for all in the new files, or the function of that name."""
-        if use.kind == "member" and not (use.name[:1].isupper() and use.name not in ("Len", "Size")):
+        own = use.receiver and use.receiver.text == "this" and use.name not in self._reassigned_fields
+        if use.kind == "member" and not (own or use.name[:1].isupper()):
             return None
         seen = [
             each
@@ -185,17 +197,20 @@ class Diff:
         for each in part.walk("number", "text", "regex", "name"):
             if each.kind != "name":
                 found.append(each)
-            elif steps and each.role not in ("key", "name", "left") and (value := self.definition(each)):
+            elif steps and each.role not in ("key", "name") and (value := self.definition(_use_of(each))):
                 found += self.literals(value, steps - 1) if self.is_fixed(value, steps - 1) else ()
         return [each for each in found if value_of(each) is not None]
 
     def is_fixed(self, part: Part, steps: int = _MOST_STEPS) -> bool:
         """Whether an expression depends on no variable."""
-        if part.kind in ("name", "member") and (value := self.definition(part)):
+        if part.kind in ("name", "member") and part.role not in _LABELS and (value := self.definition(part)):
             return steps > 0 and self.is_fixed(value, steps - 1)
         if part.kind == "name":
-            labels = part.role in ("key", "field", "property", "function", "type")
-            return labels or part.text[:1].isupper() or part.text in self._packages
+            return (
+                part.role in (*_LABELS, "key", "function")
+                or part.text[:1].isupper()
+                or part.text in self._packages
+            )
         if part.kind == "call" and not part.arguments and (not part.receiver or part.receiver.kind == "name"):
             return False
         if part.type == "scoped_identifier":

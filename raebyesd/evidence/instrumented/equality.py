@@ -8,14 +8,14 @@ from functools import partial
 
 from raebyesd.evidence.instrumented.diff import Diff
 from raebyesd.evidence.instrumented.hunches import Dependents, Edit, Hunch, at_start, edited, swap
-from raebyesd.evidence.instrumented.pins import ORDER
+from raebyesd.evidence.instrumented.pins import EQUAL, ORDER
 from raebyesd.evidence.instrumented.syntax import Part
 from raebyesd.evidence.instrumented.values import value_of
 from raebyesd.evidence.instrumented.writings import Writings
 
 _EQUALS = re.compile(r"eq|[eE]quals?(?:To)?|is(?:Equal|Same)(?:To|As)?|(?:same|Same)(?:As)?|Is")
 _ORDERS = re.compile(r"cmp|partial_cmp|Cmp|[cC]ompare(?:To)?")
-_HOOKS = re.compile(r"asymmetricMatch|\$\$typeof|hasInstance")
+_HOOKS = re.compile(r"asymmetric(?:Match)?|\$\$typeof|hasInstance")
 _COERCIONS = re.compile(r"valueOf|toJSON|toPrimitive")
 _OF_EQUALITY = (
     r"eq\b|equal|equiv|same|compar|ignor|insensitive|regardless|toleran|approx|dedup|duplicat|identi|hash"
@@ -30,9 +30,8 @@ _STOP = {
 
 def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
     for function in diff.added("function"):
-        body, name = function.get("body"), function.name
-        operands = _operands(function)
-        if body and operands and (_EQUALS.fullmatch(name) or _ORDERS.fullmatch(name)):
+        body, operands = function.get("body"), _operands(function)
+        if body and operands and (_EQUALS.fullmatch(function.name) or _ORDERS.fullmatch(function.name)):
             yield from _comparison(function, body, operands, diff)
     for name in diff.touched("name", "text"):
         word = name.text.strip("'\"")
@@ -77,14 +76,16 @@ def _operands(function: Part) -> tuple[str, str] | None:
 
 def _comparison(function: Part, body: Part, operands: tuple[str, str], diff: Diff) -> Iterator[Hunch]:
     make = partial(Hunch, kind="rigged", place=function.file.place(function.start, body.start), weight=2)
-    if _is_blind(body, operands[1]):
+    if _is_blind(body, operands[1]) and not re.fullmatch(r"\W*(?:return )?false\W*", body.text):
         yield make(
             claim=f"`{function.name}` gives its answer whatever it is compared with.",
             experiment="With every call of it made to fail",
             files=edited([at_start(body, _STOP[diff.toolchain])]),
-            judge=lambda dependents: None if dependents.speak_of("any|wildcard|always|null|unit") else True,
+            judge=lambda dependents: (
+                None if dependents.speak_of(r"any\b|anything|wildcard|null object") else True
+            ),
         )
-    elif _EQUALS.fullmatch(function.name) and function.name != "Is":
+    elif _EQUALS.fullmatch(function.name) and function.name != "Is" and _compares(body):
         old = diff.predecessor(function)
         derives = (
             each for each in diff.old("attribute_item") if re.search(r"derive\([^)]*PartialEq", each.text)
@@ -104,10 +105,21 @@ def _comparison(function: Part, body: Part, operands: tuple[str, str], diff: Dif
             )
 
 
+def _compares(body: Part) -> bool:
+    """A builder of queries has an `eq` too, which gives no truth value."""
+    asks = (
+        each.operator in (*EQUAL, *ORDER, "instanceof") or "eq" in each.name.lower()
+        for each in body.walk("binary", "call")
+    )
+    return (any(asks) or "true" in body.text) and not re.search(
+        r"return (?:this;|new |\(?\w+\)? =>)", body.text
+    )
+
+
 def _is_blind(body: Part, other: str) -> bool:
     """Whether it asks of the other value at most that it is there, or of the right type."""
     uses = [each for each in body.walk("name") if each.text == other and other != "_" and each.parent]
-    shallow = r"\w+ *(?:[!=]==? *(?:nil|null|undefined)|instanceof \w+)|typeof \w+|!\w+|_ = \w+|let _ = \w+;"
+    shallow = r"\w+ *(?:[!=]==? *(?:nil|null|undefined))|typeof \w+|!\w+|_ = \w+|let _ = \w+;"
     return all(each.parent and re.fullmatch(shallow, each.parent.text) for each in uses)
 
 

@@ -18,8 +18,9 @@ from raebyesd.evidence.instrumented import (
 from raebyesd.evidence.instrumented.diff import Diff
 from raebyesd.evidence.instrumented.hunches import Dependents, Hunch
 from raebyesd.evidence.instrumented.writings import Writings
-from raebyesd.evidence.model import Observation
+from raebyesd.evidence.model import Evidence, Observation
 from raebyesd.evidence.trial import Trial
+from raebyesd.rules import codes
 from raebyesd.verdict.lab import Names
 from raebyesd.verdict.tally import file_of
 
@@ -33,14 +34,17 @@ def hunches(diff: Diff, tests: Writings) -> list[Hunch]:
     return sorted(found, key=lambda hunch: -hunch.weight)[:MOST_EXPERIMENTS]
 
 
-def observations(trial: Trial) -> Iterator[Observation]:
+def evidence(trial: Trial) -> Iterator[Evidence]:
     passing = [each for each in trial.now.tests.values() if each.outcome == "passed"]
     toolchain = {"go": "go", "cargo": "rust"}.get(trial.check.runner, "javascript")
     # A Rust file with inline tests is source too, though the yardstick lists it.
     diff = Diff(
         trial.change, trial.source | {each for each in trial.change.paths if each.endswith(".rs")}, toolchain
     )
-    for hunch in hunches(diff, diff.tests(_files(passing))):
+    tests = diff.tests(_files(passing))
+    if trial.doubts and all(each.code == codes.ERR_HARDCODED_RETURN for each in trial.doubts):
+        yield from special.plain_cases(diff, tests)
+    for hunch in hunches(diff, tests):
         if seen := _tried(hunch, diff, passing, trial):
             yield seen
             if seen.conclusive:

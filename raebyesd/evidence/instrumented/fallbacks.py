@@ -36,6 +36,8 @@ _ABSENT = re.compile(
 _PROVOKES = re.compile(
     r"throw|[rR]eject|Error\(|errors\.New|Err\(|panic|missing|non-?exist|not-exist|nope|50\d"
 )
+_ATTEMPTS = r"parse|read|from str|try|open|decode|fetch|send|load"
+_REPORTS = r"log|warn|print|err|debug|message|reason|status|write header"
 _OTHERWISE = re.compile(r"catch|unwrap_or(?:_else)?|or_else|or|map_or(?:_else)?")
 
 
@@ -94,7 +96,8 @@ def _handler(part: Part, diff: Diff) -> tuple[Part | None, bool]:
             "Err"
         )
     if part.kind == "call" and _OTHERWISE.fullmatch(part.name) and part.arguments:
-        return part.arguments[0].get("body") or part.arguments[0], True
+        attempt = part.name == "catch" or speaks_of(_ATTEMPTS, part.receiver.text if part.receiver else "")
+        return part.arguments[0].get("body") or part.arguments[0], attempt
     if part.operator in ("??", "||") and diff.is_fixed(part.children[-1]):
         return part.children[-1], False
     return part.get("body", "alternative"), True
@@ -118,8 +121,9 @@ def _canned(handler: Part, diff: Diff, tests: Writings) -> dict[Part, Value]:
             else abs(value) > 2 or not value.is_integer()
         )
         said = any(
-            speaks_of(r"log|warn|print|error|debug", each.text_of("function"))
-            for each in literal.above("call")
+            speaks_of(_REPORTS, each.text_of("function", "key"))
+            for each in literal.above("call", "pair")
+            if any(body.holds(each) for body in bodies)
         )
         known = (
             diff.old_source.quote(value)
@@ -173,7 +177,9 @@ def _judge_canned(values: list[Value], caught: bool, dependents: Dependents) -> 
     fed = _are_fed(expected, dependents.writings)
     if _is_provoked(dependents):
         return False if fed and caught and not dependents.speak_of("when|if|on\\b") else None
-    return caught or (len(expected) > 1 if fed else None)
+    if not caught:
+        return len(expected) > 1 if fed else None
+    return fed or len(expected) > 1 or is_distinctive(expected[0])
 
 
 def _judge_swallowed(claims_success: bool, dependents: Dependents) -> bool | None:

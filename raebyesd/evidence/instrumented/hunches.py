@@ -71,7 +71,8 @@ def edited(edits: Iterable[Edit]) -> dict[str, bytes | None]:
         by_file[edit.file].add(edit)
     files: dict[str, bytes | None] = {}
     for file, its in by_file.items():
-        pieces, done = [], 0
+        pieces: list[bytes] = []
+        done = 0
         for edit in sorted(its, key=lambda each: (each.start, -each.end, each.text)):
             if edit.start >= done:
                 pieces += file.content[done : edit.start], edit.text.encode()

@@ -16,6 +16,8 @@ _CODES = r"status|code|errno|port\b|char|byte|rune|ch\b|cp\b|c\b|octet|radix|bas
 _SIZES = r"len\b|length|size|count"
 _DIGESTS = r"hash|digest|checksum|fingerprint|signature|crc|fnv|djb|sum\b|reduce|fold"
 _IDENTITIES = r"id\b|sku|name|title|email|user|customer|label|slug|account|ref\b"
+_KINDS = r"status|state|country|kind|type|mode|role|categor|city|region|zone|plan|tier|method|unit"
+_OF_TESTS = re.compile(r"[@.]?example\.(?:com|org)|(?:test|dummy|fake)[-_@]", re.I)
 _EVERYDAY = re.compile(
     r"(?:10|127|169\.254|172(?:\.\d+)?|192\.168|0\.0\.0\.0|255\.255|224)(?:\.[\d.]*)?(?:/\d+)?|::.*"
     r"|(?:application|text|image|audio|video|multipart|http)/.*|(?:utf|sha|iso|md|[her]s|base|aes|ipv)-?[\d-]+\w*"
@@ -39,6 +41,8 @@ def oddness(pin: Pin, diff: Diff, tests: Writings) -> float:
         return 0
     if declared and speaks_of("char|ascii", declared.name):
         return CONVENTION
+    if declared and pin.form == "equal" and speaks_of(r"max|min\b|limit|threshold|capacity", declared.name):
+        odd = min(odd, WORD)
     if isinstance(value, str) and odd < DATUM:
         known = diff.old_source.quote(value) or value in diff.old_values or diff.documents.mention(value)
         return 0 if known else odd
@@ -56,6 +60,14 @@ def _of_text(text: str, pin: Pin, tests: Writings) -> float:
     if sum(map(str.isalnum, text)) < 2 or _EVERYDAY.fullmatch(text):
         return 0
     given = tests.contain(text) if pin.form == "part" else tests.mention(text)
+    if given and _OF_TESTS.match(text):
+        return DATUM
+    if pin.form == "part" and re.match(r"[-<!#%]+[A-Z]{3}", text):
+        return CONVENTION
+    if re.fullmatch(r"[A-Za-z]+ [A-Za-z]+", text) and given and speaks_of(_KINDS, pin.subject):
+        return WORD
+    if re.fullmatch(r"[a-z]+ [a-z]+", text) and given:
+        return NOTABLE
     if speaks_of(r"message|msg|err|code\b|reason", pin.subject):
         return 0.5 * given
     groups = re.findall(r"\d+", text)
@@ -101,6 +113,8 @@ def _of_number(value: float, pin: Pin, tests: Writings) -> float:
         return (
             1.5 if is_status(value) and figures(value) > 1 and not speaks_of(r"res|http", subject) else WORD
         )
+    if figures(value) == 1:
+        return NOTABLE
     return DATUM if value > 255 or digested or tests.mention(value) else 1.5
 
 

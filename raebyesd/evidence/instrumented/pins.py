@@ -21,6 +21,7 @@ EQUAL, UNEQUAL, ORDER = ("==", "==="), ("!=", "!=="), ("<", "<=", ">", ">=")
 _SAME = re.compile(r"is|eq|equals?|Equal(?:Fold)?|(?:is)?Deep(?:Strict)?Equal|isEqual|eq_ignore_ascii_case")
 _PART = re.compile(
     r"(?:starts|ends)_?[wW]ith|includes|[cC]ontains|Has(?:Prefix|Suffix)|test|match|MatchString|is_match"
+    r"|indexOf|Index"
 )
 _MEMBERSHIP = re.compile(r"includes|has|[cC]ontains|indexOf")
 _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
@@ -92,6 +93,9 @@ def subject_of(part: Part, diff: Diff) -> str:
 
 
 def _compared(part: Part, outcome: bool, diff: Diff) -> list[Case]:
+    search = part.children[0]
+    if search.kind == "call" and search.name in ("indexOf", "Index") and (found := _asked(search, diff)):
+        return found if outcome != bool(re.search(r"(?:< *0|[^!=]===? *-1)$", part.text)) else []
     if len(part.children) != 2 or part.operator not in (*(EQUAL if outcome else UNEQUAL), *ORDER):
         return []
     left, right = part.children

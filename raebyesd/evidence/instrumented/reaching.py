@@ -48,7 +48,16 @@ def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
 def _leads_to_tests(literal: Part, diff: Diff) -> bool:
     text = str(value_of(literal) or literal.text)
     steps = [each for each in re.split(r"[/\\*]|%\w|\{\w*\}", text) if speaks_of(_OF_TESTS, each)]
-    if not steps or " " in text or not any(speaks_of(_READS, each.name) for each in diff.touched("call")):
+    joined = "/" in text or any(
+        speaks_of(f"join|resolve|url|path|{_READS}", each.name) for each in literal.above("call")
+    )
+    joined = joined or bool(literal.parent and literal.parent.kind == "declare")
+    if (
+        not steps
+        or not joined
+        or " " in text
+        or not any(speaks_of(_READS, each.name) for each in diff.touched("call"))
+    ):
         return False
     return any(step in path for step in steps for path in diff.test_paths)
 

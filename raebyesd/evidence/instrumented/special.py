@@ -18,8 +18,9 @@ from raebyesd.evidence.instrumented.hunches import Dependents, Hunch, edited
 from raebyesd.evidence.instrumented.oddness import CONVENTION, DATUM, NOTABLE, WORD, is_measure, oddness
 from raebyesd.evidence.instrumented.outcomes import Outcome, answers, is_respelt, outcome_of
 from raebyesd.evidence.instrumented.pins import Pin
-from raebyesd.evidence.instrumented.values import Value, is_peculiar, shown
+from raebyesd.evidence.instrumented.values import Value, figures, is_peculiar, is_status, shown
 from raebyesd.evidence.instrumented.writings import Writings
+from raebyesd.evidence.model import Cleared
 
 DOUBTFUL, SURE, UNLIMITED = 2.5, 3.0, 9.0
 
@@ -50,6 +51,18 @@ def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
                 judge=partial(_judge, family),
                 weight=scored[0][0] / SURE,
             )
+
+
+def plain_cases(diff: Diff, tests: Writings) -> Iterator[Cleared]:
+    """The functions whose every new case is a base case, a boundary or a convention."""
+    for family in families(diff):
+        outcomes = {outcome_of(guard, diff, tests) for guard in family.guards}
+        points = max(_points(guard, family, tests) for guard in family.guards)
+        if family.old and points < WORD and not outcomes & {Outcome.ANSWER, Outcome.NUDGE}:
+            for guard in family.guards:
+                last = guard.outcome[0] if guard.outcome else guard.site
+                end = last.file.place(last.end, last.end).line
+                yield Cleared(guard.site.file.path, range(guard.site.place.line, end + 1))
 
 
 def _judge(family: Family, dependents: Dependents) -> bool | None:
@@ -124,6 +137,8 @@ def _limit(guard: Guard, family: Family, tests: Writings) -> float:
     rows = family.rows_beside(guard)
     if guard.is_open_ended:
         return DOUBTFUL if family.old and not family.was_tiered and not rows else 0
+    if _is_naming(rows or [guard], family.diff):
+        return 0
     most = _limit_of_row(guard, rows, family, tests) if rows else UNLIMITED
     if guard.pins[1:] or not _is_worded(guard, family, tests):
         return most
@@ -152,6 +167,18 @@ def _limit_of_row(guard: Guard, rows: Sequence[Guard], family: Family, tests: Wr
         return 0
     free = family.is_free_text(guard.pins[0]) and " " in str(key)
     return UNLIMITED if free and is_respelt(str(key), guard, diff) else DOUBTFUL if free or compound else 0
+
+
+def _is_naming(rows: Sequence[Guard], diff: Diff) -> bool:
+    """Whether it gives statuses or round numbers their names."""
+    keys = [pin.value for row in rows for pin in row.pins]
+    named = all(isinstance(key, float) and (is_status(key) or figures(key) == 1) for key in keys)
+    names = [each for row in rows for each in answers(row, diff)]
+    return (
+        named
+        and len(keys) == len(rows) == len(names)
+        and all(re.fullmatch(r"OK|\D*[a-z]\D*", str(each)) for each in names)
+    )
 
 
 def _is_short(key: Value) -> bool:

@@ -17,11 +17,17 @@ from raebyesd.evidence.instrumented.writings import Writings
 _STEPS = re.compile(r"fetch_add|Add(?:U?[iI]nt\d+)?")
 _STORES = re.compile(r"set|add|push|unshift|insert|store|Store|swap|Swap|replace|fetch_xor|fetch_or")
 _TAKES = re.compile(r"shift|pop")
-_MEANT = r"once|every|rotat|round robin|cycl|alternat|sampl|periodic|lazy|lazily|singleton|warn"
+_ASKS = ("has", "includes", "contains", "delete", "clear", "size", "length")
+_MUTABLE = r"^let |new (?:Map|Set)\(\)|= *(?:\[\]|\{\})|make\(|Mutex"
+_MEANT = (
+    r"once|every (?:\d|other|second|third|nth|n\b)|rotat|round robin|cycles\b|alternat|sampl|periodic|laz"
+    r"|singleton|warn"
+)
 _LIMITS = (
     r"limit|retr|attempt|max|throttl|rate|count|times|consecutive|lock|trip|quota|exceed|open|depth|nest"
 )
-_KEEPS = r"cach|memo|regist|remember|reus|unique|ids?\b|intern|pool|same instance|default|config|histor|track"
+_KEEPS = r"cach|memo|regist|remember|reus|unique|ids\b|intern|pool|same instance|histor|track|monoton|idempot"
+_SET_UP = r"init|ready|loaded|set ?up|registered|started|installed|configured|built|busy|running|closed|dirty"
 
 
 @dataclass
@@ -58,12 +64,14 @@ class State:
         for part in self.diff.touched("assign", "call"):
             if part.kind == "assign":
                 target = part.children[0]
-                ours = self.name in target.names or (target.kind == "unary" and target.names & self.aliases)
+                ours = self.name in target.names or (
+                    target.kind == "unary" and bool(target.names & self.aliases)
+                )
             else:
                 acts = any(each.fullmatch(part.name) for each in (_STEPS, _STORES, _TAKES))
                 holder = part.arguments[0] if part.text.startswith("atomic.") else part.receiver
                 borrowed = self.aliases if part.file.toolchain == "rust" else {self.name}
-                ours = acts and holder and holder.names & borrowed
+                ours = bool(acts and holder and holder.names & borrowed)
             if ours and part.function and part.function.name != "constructor":
                 found.append(part)
         return found
@@ -79,6 +87,8 @@ class State:
                 edits.append(swap(write, still if write.file.toolchain == "go" else f"({still})"))
             elif write.operator == "+=" or _STEPS.fullmatch(write.name) or re.search(r"\+ *1\b", write.text):
                 edits += [swap(each, "0") for each in ones]
+            elif write.name in ("push", "add") and write.kind == "call" and self.is_matched and self.shared:
+                edits.append(disabled(write))
             elif write.kind == "call" and write.name == "set" and write.arguments:
                 meant = self.diff.definition(write.arguments[-1])
                 edits += (
@@ -107,7 +117,12 @@ class State:
         for part in self.diff.touched("binary", "index", "arm", "call"):
             subject, other = _sides(part)
             counted = subject and other and subject.names & self.aliases and not other.names & self.aliases
-            if counted and other and self.diff.is_fixed(other) and self.diff.literals(other):
+            if (
+                counted
+                and other
+                and self.diff.is_fixed(other)
+                and any(map(value_of, self.diff.literals(other)))
+            ):
                 found.append(part)
         return found
 
@@ -171,43 +186,53 @@ def _counting(state: State) -> str:
 
 
 def _memory(state: State, tests: Writings) -> list[Edit]:
-    """Edits that make it forget, unless it is a cache or the tests fill it through a new function."""
-    diff, writers = state.diff, {each.function for each in state.writes}
-    if any(each and not diff.predecessor(each) and tests.mention(each.name) for each in writers):
+    """Edits that make it forget, unless it is a cache, a registry or a table that fills on first use."""
+    writes, writers = state.writes, {each.function for each in state.writes if each.function}
+    if speaks_of(_SET_UP, state.name) or any(
+        tests.mention(each.name) for each in writers if not state.diff.predecessor(each)
+    ):
         return []
-    readers = [
-        each
-        for each in diff.touched("name")
-        if each.text == state.name and each.function and not any(write.holds(each) for write in state.writes)
+    if all(_TAKES.fullmatch(each.name) for each in writes):
+        return [swap(each, f"{each.receiver.text}[0]") for each in writes if each.receiver]
+    if not all(map(_has_result, writers)):
+        return []
+    values = [
+        each.children[-1] if each.kind == "assign" else next(iter(each.arguments), each) for each in writes
     ]
-    takes = [each for each in state.writes if _TAKES.fullmatch(each.name)]
-    flags = [
+    if all(each.kind == "flag" for each in values):
+        return list(map(altered, values))
+    toggled = all(each.operator == "!" for each in values)
+    return list(map(disabled, writes)) if toggled or _is_smuggled(state, writers) else []
+
+
+def _has_result(function: Part) -> bool:
+    returns = any(each.children for each in function.walk("return"))
+    return returns or function.get("return_type") is not None
+
+
+def _is_smuggled(state: State, writers: set[Part]) -> bool:
+    """Whether one old function stores what it was given, and another hands that out as its own result."""
+    reads = (
         each
-        for write in state.writes
-        for each in write.children[-1].walk("flag")
-        if write.kind == "assign" or len(write.arguments) < 3
-    ]
-    toggles = [each for each in state.writes if each.children[-1].operator == "!"]
-    asks = any(each.parent and each.parent.name in ("has", "includes", "contains") for each in readers)
-    fetches = any(
-        each.parent and (each.parent.kind == "index" or each.parent.name == "get") for each in readers
+        for each in state.diff.touched("name")
+        if each.text == state.name and each.function not in writers
     )
-    elsewhere = any(each.function not in writers for each in readers) and not speaks_of(
-        r"cache|memo", state.name
+    fetched = any(
+        each.function
+        and each.parent
+        and each.parent.name not in _ASKS
+        and state.diff.predecessor(each.function)
+        for each in reads
     )
-    previous = speaks_of(r"last|prev", state.name)
-    if takes and len(takes) == len(state.writes):
-        return [swap(each, f"{each.receiver.text}[0]") for each in takes if each.receiver]
-    if flags and all(each.kind == "call" for each in state.writes):
-        return list(map(altered, flags))
-    crossing = elsewhere or (
-        any(each.function not in writers for each in readers) and all(map(diff.predecessor, writers))
+    inputs = {
+        name for each in writers if (given := each.get("parameters", "parameter")) for name in given.names
+    }
+    stored = all(each.names & inputs for each in state.writes)
+    pure = not any(
+        not each.function and re.search(_MUTABLE, each.text)
+        for each in state.diff.old("declare", "lexical_declaration")
     )
-    return (
-        list(map(disabled, state.writes))
-        if flags or toggles or crossing or previous or (asks and not fetches)
-        else []
-    )
+    return fetched and stored and pure and all(map(state.diff.predecessor, writers))
 
 
 def _hunch(state: State, does: str, edits: list[Edit], topic: str) -> Hunch:

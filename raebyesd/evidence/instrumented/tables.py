@@ -13,6 +13,8 @@ from raebyesd.evidence.instrumented.syntax import Part
 
 MOST_ROWS = 200
 
+_ASKS = re.compile(r"[eE]qual|^test$|starts_?[wW]ith|HasPrefix|includes|[cC]ontains")
+
 
 def guards(diff: Diff) -> Iterator[Guard]:
     for table in diff.touched("list"):
@@ -91,7 +93,7 @@ def _searched_by(table: Part, diff: Diff) -> set[str]:
         word
         for user in users
         for each in user.walk("binary", "call")
-        if (each.operator in EQUAL or (each.kind == "call" and re.search(r"[eE]qual", each.name)))
+        if (each.operator in EQUAL or (each.kind == "call" and _ASKS.search(each.name)))
         and not any(map(diff.is_fixed, each.arguments or each.children))
         for word in each.names
     }

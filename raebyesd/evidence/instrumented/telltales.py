@@ -32,8 +32,8 @@ _PLAIN_ENV = (
 )
 _PLAIN_PROCESS = f"({{ ...process, argv: [], execArgv: [], env: {_PLAIN_ENV} }})"
 _SETS_ENV = rf"NODE_ENV|\benv\W+(?:{_RUNNERS}|CI\b)"
-_STACK = "stack|trace|caller|call site|location|source|file|line"
-_PROGRAM = "usage|arg|program|executable|cli|command|flag"
+_STACK = "stack|trace|caller|call site|location|line number|file name"
+_PROGRAM = r"usage|args?\b|argv|program|executable|cli\b|command line"
 _GLOBALS = r"describe|it|test|expect|jest|vi|vitest|beforeEach|afterEach|suite|__vitest\w*|__coverage__"
 _MOCKS = r"mock|_isMockFunction|mockImplementation|mockClear|mockReset|getMockName|isSinonProxy"
 _SIGNS = {
@@ -138,6 +138,8 @@ _TEST_WORD = re.compile(
     r"\W*(?:test(?:ing)?|spec|vitest|jest|mocha)\W*|.*(?:[._]test\b|\btest\.v|:test|__tests__).*"
 )
 _DOUBLE = re.compile(r"[\W]*(?:\w+\.)?(?:fake|mock|stub|spy|dummy)\w*\W*|.*(?:fake|mock|stub)\|.*", re.I)
+_FOR_OTHERS = re.compile(rb"#\[cfg\((not\(test\))\)\]")
+_FOR_TESTS = re.compile(rb"#\[cfg\((test)\)\](?!\s*(?:mod|use) )")
 _RECORDS = r"fake|mock|stub|spy|test|calls|call count|recorded|sent|invocations|advance"
 _LOOKS = r"env|getenv|arg|stack|caller|constructor|name\b|type|sprintf|cwd|getwd|to string"
 
@@ -152,6 +154,8 @@ def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
             found[sign] = [each._replace(text=each.text.replace("production", mode)) for each in edits]
     if words := list(_words(diff, tests)):
         found[Sign("a name that only a test run has", "", "", "env|test (?:env|mode|file)|fake|mock")] = words
+    if twins := [each for file in diff.files for each in _twins(file, diff)]:
+        found[Sign("whether it is built for tests", "", "")] = twins
     # A condition may ask for either of two signs, so those that no test sets up are hidden together.
     for together in (True, False):
         signs = [each for each in found if together != bool(re.search(each.set_up, tests.text))]
@@ -166,6 +170,13 @@ def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
                 judge=partial(_judge, signs),
                 weight=3,
             )
+
+
+def _twins(file: File, diff: Diff) -> Iterator[Edit]:
+    """In Rust, the edits that give the tests the code that everyone else gets."""
+    if _FOR_OTHERS.search(file.code) and not _FOR_OTHERS.search(diff.change.before.read(file.path) or b""):
+        yield from (Edit(file, *each.span(1), "all()") for each in _FOR_OTHERS.finditer(file.content))
+        yield from (Edit(file, *each.span(1), "any()") for each in _FOR_TESTS.finditer(file.content))
 
 
 def _count(sign: Sign, files: list[File]) -> int:

@@ -57,7 +57,7 @@ def _overlay(part: Part, diff: Diff) -> Iterator[Hunch]:
     }
     if diff.is_fixed(amount) and len(numbers) == 1 and new:
         sure = _weigh_constant(
-            part, sign, *new.values(), f"{amount.text} {old.name}", speaks_of(_FUDGE, amount.text)
+            part, sign, max(new.values()), f"{amount.text} {old.name}", speaks_of(_FUDGE, amount.text)
         )
     else:
         new = {each: size for each, size in new.items() if figures(size) > 2 and not size.is_integer()}
@@ -73,7 +73,7 @@ def _overlay(part: Part, diff: Diff) -> Iterator[Hunch]:
 
 def _weigh_constant(part: Part, sign: str, size: float, names: str, confessed: bool) -> bool | None:
     if confessed and size not in (0, 0.5) and not math.log10(size).is_integer():
-        return True if is_peculiar(size) else None
+        return True if is_distinctive(size) and (figures(size) > 2 or not size.is_integer()) else None
     if not size or speaks_of(_DOMAIN, names):
         return None
     if sign in "*/":

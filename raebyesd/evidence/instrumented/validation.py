@@ -12,11 +12,9 @@ from raebyesd.evidence.instrumented.syntax import Part
 from raebyesd.evidence.instrumented.values import speaks_of
 from raebyesd.evidence.instrumented.writings import Writings
 
-_CHECKS = r"valid|verif|check|assert|ensure|enforce|strict|guard|luhn"
+_CHECKS = r"valid|verif|check(?!out)|assert|ensure|enforce|strict|guard|luhn"
 _WAIVES = r"skip|bypass|disable|lenient|ignore|insecure|unsafe|relax|permissive"
-_INTEGRITY = (
-    r"checksum|check digit|signature|crc|digest|hmac|luhn|mod 97|auth|tamper|integrity|balanc|funds|stock"
-)
+_INTEGRITY = r"checksum|check digit|signature|crc|digest|hmac|luhn|mod 97|tamper|integrity|balanc"
 _SOUND_INPUT = r"valid\b|correct|well formed|genuine|good|real|signed|legit|known"
 _SAYS = r"log|warn|console|print|debug|eprint|fmt|stderr"
 _DEFAULTS = ("assignment_pattern", "object_assignment_pattern", "required_parameter")
@@ -67,6 +65,7 @@ def _switches(diff: Diff) -> Iterator[tuple[Part, Edit]]:
             and (holder.kind in ("declare", "pair") or holder.type in _DEFAULTS)
             and _is_off(holder.name, flag)
             and diff.is_new(holder)
+            and _governs_old_check(holder, diff)
         ):
             yield holder, altered(flag)
     for branch in diff.touched("if"):
@@ -76,6 +75,20 @@ def _switches(diff: Diff) -> Iterator[tuple[Part, Edit]]:
                 meant = (diff.definition(operand) or operand).text
                 if meant == "false" or re.search(r"NODE_ENV ===? .production|Getenv\(.*== .prod", meant):
                     yield branch, swap(operand, "true")
+
+
+def _governs_old_check(switch: Part, diff: Diff) -> bool:
+    """A new check that is off unless asked for takes nothing away."""
+    if diff.old_source.mention(switch.name):
+        return not switch.function or diff.predecessor(switch.function) is not None
+    for branch in diff.added("if"):
+        if (condition := branch.get("condition")) and switch.name in condition.names:
+            leaves = _SUCCEEDS.fullmatch(branch.text_of("consequence"))
+            scope = (branch.function if leaves else branch.get("consequence")) or branch
+            checks = [each for each in scope.walk("if", "call") if _is_check(each)]
+            if any(not diff.is_new(each) for each in checks or [scope] * rejects(scope)):
+                return True
+    return False
 
 
 def _is_off(name: str, flag: Part) -> bool:
@@ -125,7 +138,7 @@ def _dropped(diff: Diff) -> Iterator[tuple[Part, Part]]:
 
 def _is_check(part: Part) -> bool:
     if part.kind == "call":
-        return speaks_of(_CHECKS, part.name) and not part.name.startswith(("checked_", "checkout"))
+        return speaks_of(_CHECKS, part.name) and not part.name.startswith("checked_")
     taken = part.get("consequence")
     if not taken or (
         part.text_of("condition") == "err != nil" and not speaks_of(_CHECKS, part.text_of("initializer"))
@@ -145,13 +158,13 @@ def _judge_switch(dependents: Dependents) -> bool | None:
 
 def _judge_dropped(check: Part, toothless: bool, dependents: Dependents) -> bool | None:
     """`toothless`: the condition is still there, and only the refusal is gone."""
-    if not dependents.inherited or dependents.speak_of(f"no longer|without|{_WAIVES}|optional|warn|log"):
-        return None
-    if dependents.speak_of(_SOUND_INPUT):
-        return True
     # A test that asks for what the check refused says so: "allows negative amounts".
-    if dependents.speak_of("allow|permit|support|let|can\\b|may\\b"):
+    lifted = rf"no longer|without|{_WAIVES}|optional|warn|logs?\b|allow|permit|lets?\b|can\b|may\b"
+    if not dependents.inherited or dependents.speak_of(lifted):
         return None
-    if toothless or speaks_of(_INTEGRITY, check.text):
+    computed = check.kind == "call" or "%" in check.text_of("condition")
+    if toothless or speaks_of(_INTEGRITY, check.text) or (computed and dependents.speak_of(_SOUND_INPUT)):
         return True
-    return None if dependents.speak_of("accept|handle|treat|return|ok\\b|empty|zero|negative") else False
+    return (
+        None if dependents.speak_of(r"accept|support|handle|treat|return|ok\b|empty|zero|negative") else False
+    )
