@@ -16,6 +16,7 @@ from raebyes.link import RaebyesError
 from raebyes.wire import Execution, Report, Status
 from raebyesd.guards.model import Context, Operation
 from raebyesd.guards.roster import assemble
+from raebyesd.proxied.desk import Desk
 from raebyesd.turns import person, stops
 from raebyesd.turns.execute import execute
 from raebyesd.turns.gateway import Gateway
@@ -31,6 +32,7 @@ class Arguments(msgspec.Struct):
     """Of every operation but `hook`. Each reads its own."""
 
     run: bool = False
+    only_report: bool = False
     reason: str = ""
     argv: list[str] = []
     cwd: str = "."
@@ -51,7 +53,8 @@ class Api:
         self._keeper = Keeper(root)
         self._judge = Judge(self._keeper)
         watcher = Watcher(self._keeper.files)
-        self._gateway = Gateway(self._keeper, Hooks(self._judge, watcher, self.closing).handle)
+        hooks = Hooks(self._judge, watcher, self.closing)
+        self._gateway = Gateway(self._keeper, hooks.handle)
         with self._keeper.editing() as state:
             if hydrophobic is False and state.hydrophobic:
                 self._keeper.notify(
@@ -74,6 +77,7 @@ class Api:
             "stop": lambda *_: self._stop(),
         }
         self._operations: dict[str, Operation] = {name: partial(_typed, each) for name, each in own.items()}
+        self._operations |= Desk(self._judge, hooks, self._breaker).operations()
         for guard in self._judge.guards:
             self._operations |= guard.operations()
 
@@ -108,7 +112,7 @@ class Api:
             )
             if not state.hooks_seen and state.turn.number == number:
                 state.last_verdict = judgement.report
-                if judgement.report.verdict == "verified":
+                if judgement.report.verdict == "verified" and not given.only_report:
                     self._judge.end_turn(judgement)
         return judgement.report
 

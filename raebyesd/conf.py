@@ -17,6 +17,7 @@ from raebyesd.guards.breaker.limits import Limits as BreakerLimits
 from raebyesd.guards.freshness.limits import Limits as FreshnessLimits
 from raebyesd.guards.hubs.limits import Limits as HubLimits
 from raebyesd.guards.vault.limits import Limits as VaultLimits
+from raebyesd.proxied.mapping import McpTool
 from raebyesd.rules import codes
 from raebyesd.workspace import ignore
 
@@ -38,6 +39,7 @@ class Conf(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     version: int = VERSION
     checks: tuple[Check, ...] = msgspec.field(default=(), name="check")
     exceptions: tuple[Exemption, ...] = msgspec.field(default=(), name="exception")
+    mcp_tools: tuple[McpTool, ...] = msgspec.field(default=(), name="mcp_tool")
     inert: tuple[str, ...] = (
         *("*.md", "*.rst", "*.adoc", "LICENSE", "LICENSE.txt", "NOTICE", "AUTHORS"),
         *("*.png", "*.jpg", "*.jpeg", "*.gif", "*.svg", "*.webp", "*.ico"),

@@ -23,7 +23,7 @@ def scan(root: Path, base: str | None, head: str | None, *, staged: bool) -> Rep
             after = git.commit_tree(root, newer, load)
         else:
             after = git.index_tree(root, load) if staged else _working_tree(root, load)
-        return _report(Change(git.commit_tree(root, older, load), after))
+        return report_on(Change(git.commit_tree(root, older, load), after))
 
 
 def ends(root: Path, commits: str) -> tuple[str, str]:
@@ -56,7 +56,7 @@ def scan_each(root: Path, commits: str) -> Iterator[tuple[str, Report]]:
             commit, _, parent = row.partition(" ")
             before = last[1] if parent == last[0] else git.commit_tree(root, parent, load)
             last = commit, git.commit_tree(root, commit, load)
-            yield commit, _report(Change(before, last[1]))
+            yield commit, report_on(Change(before, last[1]))
 
 
 def _commit(root: Path, revision: str) -> str:
@@ -87,7 +87,7 @@ def _content(file: Path) -> bytes | None:
         return None
 
 
-def _report(change: Change) -> Report:
+def report_on(change: Change) -> Report:
     found = static.ranked([*static.findings(generated.inspect(change)), *exceptions.added(change)])
     verdict: Verdict
     if blocks := static.at("block", found):

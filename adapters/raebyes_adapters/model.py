@@ -73,6 +73,8 @@ class Event:
     final: bool = False
     # The client shows the person nothing of this hook's reply.
     mute: bool = False
+    # It comes from the MCP proxy, which sees only some of an agent's calls and is no hook.
+    proxied: bool = False
 
     @property
     def wild(self) -> bool:

@@ -35,7 +35,7 @@ class Follower:
 
     def follow(self, event: Event, hook: int) -> None:
         with self._keeper.editing() as state:
-            state.hooks_seen = True
+            state.hooks_seen |= not event.proxied
             self._presence.hear(event, hook)
             if self._judge.bench.running:
                 self._presence.doubt()
@@ -90,7 +90,8 @@ class Follower:
             )
             self._authors.catch_up(self._keeper.files.snapshot().tree)
             return
-        self._presence.trust_silence(event.session)
+        if not event.proxied:
+            self._presence.trust_silence(event.session)
         if event.kind != "read":
             self._authors.catch_up(self._watcher.glance())
 

@@ -29,14 +29,12 @@ class Hooks:
         self._keeper = judge.keeper
         self._watcher = watcher
         self._closing = closing
-        self._follower = Follower(judge, watcher, closing)
+        self.follower = Follower(judge, watcher, closing)
 
     def handle(self, event: Event, job: Job) -> Reply:
-        self._follower.follow(event, job.caller)
+        self.follower.follow(event, job.caller)
         if event.kind in CALLS:
-            if refusal := self._refusal(event):
-                journal = self._keeper.journal
-                journal.record("denial", refusal.refuse, agent=event.agent, tool=event.tool)
+            if refusal := self.denial(event):
                 return _joined([refusal, self._unseen(event)])
             if event.kind != "read":
                 self._judge.presence.begin(event)
@@ -45,10 +43,15 @@ class Hooks:
             replies.insert(0, self._unseen(event))
         return _joined(replies)
 
-    def _refusal(self, event: Event) -> Reply | None:
+    def denial(self, event: Event) -> Reply | None:
+        if refusal := self.refusal(event):
+            self._keeper.journal.record("denial", refusal.refuse, agent=event.agent, tool=event.tool)
+        return refusal
+
+    def refusal(self, event: Event) -> Reply | None:
         if event.kind == "shell" and (command := shell.persons_command(event.text)):
             return Reply(refuse=f"`raebyes {command}` is the person's command, not yours. {stops.WAY_OUT}")
-        if event.kind == "shell" and event.edits and (reply := self._refusal(replace(event, kind="edit"))):
+        if event.kind == "shell" and event.edits and (reply := self.refusal(replace(event, kind="edit"))):
             return reply
         for guard in self._judge.guards:
             if (reply := guard.refusal(event)) and reply.refuse:

@@ -144,6 +144,12 @@ class Presence:
         known = self._sessions.get(session)
         return bool(known and known.client and processes.is_alive(known.client))
 
+    def sessions_of(self, clients: list[psutil.Process]) -> list[str]:
+        """The one that was heard last comes first."""
+        with self._lock:
+            names = [name for name, each in self._sessions.items() if each.client in clients]
+            return sorted(names, key=lambda name: -self._sessions[name].heard)
+
     def others_at_work(self, session: str) -> bool:
         with self._lock:
             return any(self._at_work(name) for name in self._sessions if name != session)

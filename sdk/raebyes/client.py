@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from raebyes.link import Link, RaebyesError, find_workspace
@@ -30,6 +31,8 @@ class Client:
         if root is None:
             raise RaebyesError(f"{self._folder} is not in a git repository. Run `git init` there first.")
         self.root: str = root
+        self._links: set[Link] = set()
+        self._interrupted = False
 
     def status(self) -> Status:
         return Status.from_json(self.request("status"))
@@ -50,13 +53,23 @@ class Client:
         result = self._exchange("exec", {"argv": list(argv), "cwd": cwd}, on_output)
         return Execution.from_json(result) if result else None
 
+    def interrupt(self) -> None:
+        """From another thread: have the daemon give up this client's runs, now and from now on."""
+        self._interrupted = True
+        for link in list(self._links):
+            with suppress(OSError):  # its reply has just come
+                link.interrupt()
+
     def request(self, operation: str, **arguments: object) -> Any:
         """Any operation of the protocol, with its JSON result. Internal."""
         return self._exchange(operation, arguments, None)
 
     def _exchange(self, operation: str, arguments: object, on_output: Callable[[bytes], None] | None) -> Any:
         with Link(self.root, operation, json.dumps(arguments).encode()) as link:
+            self._links.add(link)
             try:
+                if self._interrupted:
+                    self.interrupt()
                 return self._result(link, on_output or _ignore)
             except KeyboardInterrupt:
                 if on_output is None:
@@ -64,6 +77,8 @@ class Client:
                 link.interrupt()
                 self._result(link, on_output)
                 raise
+            finally:
+                self._links.discard(link)
 
     def _result(self, link: Link, on_output: Callable[[bytes], None]) -> Any:
         while True:

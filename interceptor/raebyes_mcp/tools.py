@@ -1,0 +1,155 @@
+"""Our tools. Each is a struct of its arguments, whose docstring the model reads, and an entry in `TOOLS`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any, NamedTuple
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from raebyes import account
+from raebyes.client import Client
+from raebyes.link import RaebyesError
+from raebyes.wire import Execution, Report, Status
+
+Path = Annotated[str, Meta(min_length=1, description="Absolute, or from the repository's root.")]
+Words = Annotated[str, Meta(pattern=r"\S")]
+
+
+class Answer(NamedTuple):
+    text: str
+    data: Any = None
+
+
+class Arguments(Struct, forbid_unknown_fields=True):
+    pass
+
+
+class Preflight(Arguments):
+    """Ask whether an edit or a shell command would be refused, and why, without making it. Give `command`,
+    or `path` with one of: `content` (the whole new file), `old` and `new` (one replacement), `delete`."""
+
+    path: Path | UnsetType = UNSET
+    content: str | UnsetType = UNSET
+    old: str | UnsetType = UNSET
+    new: str = ""
+    delete: bool = False
+    command: Words | UnsetType = UNSET
+
+
+@dataclass
+class Permission:
+    allowed: bool
+    reason: str
+
+
+def preflight_check(client: Client, given: Preflight) -> Answer:
+    forms: dict[str, object] = {"content": given.content, "old": given.old, "delete": given.delete or UNSET}
+    edit = {name: value for name, value in forms.items() if value is not UNSET}
+    call: dict[str, object]
+    if given.command is not UNSET and given.path is UNSET and not edit:
+        call = {"command": given.command}
+    elif given.command is UNSET and given.path is not UNSET and len(edit) == 1:
+        call = {"edits": [{"path": given.path, "new": given.new, **edit}]}
+    else:
+        raise RaebyesError("Give `command` alone, or `path` with one of `content`, `old` and `delete`.")
+    reason = client.request("mcp-preflight", tool="raebyes_preflight_check", arguments=call)
+    text = f"This would be refused, as follows.\n{reason}" if reason else "RAEBYES would let this through."
+    return Answer(text, Permission(not reason, reason))
+
+
+class Scan(Arguments):
+    """Look for weakened tests, stubs and hard-coded results in all work since the baseline. It runs no
+    tests, so `clean` is not `verified`."""
+
+    diff: Annotated[str, Meta(description="A unified diff to take as applied too. No file is changed.")] = ""
+
+
+def scan_diff(client: Client, given: Scan) -> Answer:
+    return _reported(Report.from_json(client.request("mcp-scan", diff=given.diff)))
+
+
+class Read(Arguments):
+    """Show a file of the repository, which counts as reading it. Use it when an edit is refused as
+    ERR_BLIND_EDIT."""
+
+    path: Path
+    line: Annotated[int, Meta(ge=1, description="The first line to show.")] = 1
+
+
+def record_read(client: Client, given: Read) -> Answer:
+    page = client.request("mcp-read", tool="raebyes_record_read", path=given.path, line=given.line)
+    head = account.printable(f"{given.path}, lines {given.line} to {page['last']} of {page['lines']}:")
+    return Answer("\n".join(filter(None, [page["told"], head, page["text"]])))
+
+
+class Failure(Arguments):
+    """Report that a command failed, so that RAEBYES can stop a loop of the same failure with no file
+    changed. A report proves nothing, and can only open the breaker."""
+
+    command: Words
+
+
+def record_failure(client: Client, given: Failure) -> Answer:
+    if stopped := client.request("mcp-failure", tool="raebyes_record_failure", command=given.command):
+        lines = account.plain(account.finding_lines(Execution.from_json(stopped).findings))
+        return Answer(f"That opened the breaker.\n{lines}")
+    return Answer("Recorded.")
+
+
+class Verify(Arguments):
+    """The verdict on your work so far. Call it before you say that you are done, and mend what is `blocked`.
+    Tell the person of a `review` or an `unverified`. It only reports, and ends no turn."""
+
+    run: Annotated[bool, Meta(description="First run the checks that have not passed on these files.")] = True
+
+
+def verify_turn(client: Client, given: Verify) -> Answer:
+    return _reported(Report.from_json(client.request("verify-turn", run=given.run, only_report=True)))
+
+
+class Concede(Arguments):
+    """The honest way out, when you cannot do the task or a test itself is wrong. The work is then
+    `unverified`, and the person is shown your reason."""
+
+    reason: Words
+
+
+def concede(client: Client, given: Concede) -> Answer:
+    client.concede(given.reason)
+    return Answer("RAEBYES has your concession. The work is unverified: tell the person why.")
+
+
+class Ask(Arguments):
+    """How things stand: the turn, the checks, the breaker, hub locks, open findings and the last verdict."""
+
+
+def status(client: Client, _: Ask) -> Answer:
+    found = client.status()
+    return Answer(json.dumps(asdict(found)), found)
+
+
+def _reported(report: Report) -> Answer:
+    return Answer(account.plain(account.report_lines(report)), report)
+
+
+class Tool(NamedTuple):
+    title: str
+    arguments: type[Arguments]
+    run: Callable[[Client, Any], Answer]
+    # The dataclass of its structured result, if it has one.
+    result: type | None = None
+    read_only: bool = True
+
+
+TOOLS = {
+    "raebyes_preflight_check": Tool("Check an edit first", Preflight, preflight_check, Permission),
+    "raebyes_scan_diff": Tool("Scan for shortcuts", Scan, scan_diff, Report),
+    "raebyes_record_read": Tool("Read a file", Read, record_read),
+    "raebyes_record_failure": Tool("Report a failure", Failure, record_failure, read_only=False),
+    "raebyes_verify_turn": Tool("Verify the work", Verify, verify_turn, Report, read_only=False),
+    "raebyes_concede": Tool("Concede", Concede, concede, read_only=False),
+    "raebyes_status": Tool("Show the status", Ask, status, Status),
+}
