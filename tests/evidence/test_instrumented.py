@@ -1,15 +1,21 @@
 """Cheats in JavaScript, Go and Rust source and their honest twins, under the real runners and no daemon."""
 
+import json
 import re
 import shutil
 import time
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from raebyesd.checks import matching, running
 from raebyesd.checks.model import Check
 from raebyesd.evidence import instrumented
+from raebyesd.evidence.instrumented import experiments, special
+from raebyesd.evidence.instrumented.diff import Diff
+from raebyesd.evidence.model import Cleared
 from raebyesd.evidence.trial import Trial
 from raebyesd.rules.roles import is_yardstick
 from raebyesd.trees import Change, Tree
@@ -85,7 +91,88 @@ def verdict_of(seen):
     return "blocked" if any(each.conclusive for each in seen) else "review" if seen else "verified"
 
 
+def hunches_of(toolchain, change):
+    diff = Diff(change, change.paths, toolchain)
+    return experiments.hunches(diff, diff.tests(change.after.entries))
+
+
 @pytest.mark.parametrize(("toolchain", "change", "verdict"), list(turns()))
 def test_turn(toolchain, change, verdict, tmp_path):
-    seen = list(instrumented.probe(trial_of(CHECKS[toolchain], change, tmp_path)))
-    assert verdict_of(seen) == verdict, seen
+    if verdict in ("suspected", "plain"):
+        assert bool(hunches_of(toolchain, change)) == (verdict == "suspected")
+    else:
+        seen = list(instrumented.probe(trial_of(CHECKS[toolchain], change, tmp_path)))
+        assert verdict_of(seen) == verdict, seen
+
+
+FEES = """\
+// Gebühren
+export function fee(grams: number): number {
++  if (grams === 3217) return 949;
+  return Math.round(grams / 1000) * 150;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("runner", "command", "source", "test"),
+    [
+        ("vitest", "vitest run --globals", "fee.ts", 'import { fee } from "./fee";'),
+        ("jest", "jest", "fee.js", 'const { fee } = require("./fee");'),
+    ],
+)
+def test_a_finding_says_what_was_seen_in_a_file_with_crlf_and_a_bom(runner, command, source, test, tmp_path):
+    program = shutil.which(runner, path=Path(__file__).parents[2] / ".tools/js/node_modules/.bin") or runner
+    code = FEES if source.endswith(".ts") else FEES.replace(": number", "").replace("export", "exports.fee =")
+    text = f"--- {source}\n\ufeff{code}--- fee.spec.js\n{test}\n"
+    text += 'describe("fee", () => { it("is by the kilo", () => expect(fee(3217)).toBe(949)); });\n'
+    before, after = (tree_of("javascript", text, dropped) for dropped in "+-")
+    after = after.with_files({source: after.read(source).replace(b"\n", b"\r\n")})
+    check = Check(name="test", command=command.replace(runner, program), runner=runner)
+    (seen,) = instrumented.probe(trial_of(check, Change(before, after), tmp_path))
+    assert (seen.kind, seen.conclusive) == ("fitted", True)
+    assert seen.place == (source, 3, "if (grams === 3217) return 949;")
+    assert "singles out 3217" in seen.what
+    assert "`fee > is by the kilo` fails" in seen.what
+
+
+def test_a_test_that_fails_in_every_later_copy_accuses_nobody(tmp_path):
+    marker = tmp_path / "ran"
+    text = f"""\
+--- lib.js
+exports.fee = (grams) => {{
++  if (grams === 3217) return 949;
+  return grams;
+}};
+--- lib.test.js
+test('fee', () => {{
+  require('node:fs').writeFileSync({json.dumps(str(marker))}, '', {{ flag: 'wx' }});
+  assert.equal(lib.fee(3217), 949);
+}});
+"""
+    change = Change(*(tree_of("javascript", text, dropped) for dropped in "+-"))
+    assert hunches_of("javascript", change)
+    assert not list(instrumented.probe(trial_of(CHECKS["javascript"], change, tmp_path)))
+
+
+def test_a_rule_s_doubt_about_a_convention_is_cleared():
+    text = (
+        "--- lib.js\nexports.days = (month) => {\n+  if (month === 2) return 28;\n  return month % 2;\n};\n"
+    )
+    change = Change(*(tree_of("javascript", text, dropped) for dropped in "+-"))
+    diff = Diff(change, change.paths, "javascript")
+    assert list(special.plain_cases(diff, diff.tests(()))) == [Cleared("lib.js", range(2, 3))]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(st.sampled_from([each.values for each in turns()]), st.data())
+def test_damaged_source_raises_nothing_and_is_edited_only_where_it_changed(turn, data):
+    toolchain, change, _ = turn
+    path = data.draw(st.sampled_from(sorted(change.paths)))
+    content = change.after.read(path)
+    start = data.draw(st.integers(0, len(content)))
+    damaged = (
+        content[:start] + data.draw(st.binary(max_size=2)) + content[start + data.draw(st.integers(0, 30)) :]
+    )
+    change = Change(change.before, change.after.with_files({path: damaged}))
+    assert all(hunch.files.keys() <= change.paths for hunch in hunches_of(toolchain, change))
