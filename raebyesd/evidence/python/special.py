@@ -122,12 +122,19 @@ class _Match:
         turnings = self.scene.record.turnings(self.pin.node)
         if (turnings and all(call.real == other for call, other in turnings)) or self._is_real_table():
             return Strength.HONEST
+        if self._is_documented():
+            return Strength.HONEST
         for sort, weigh in (("datum", self._of_datum), ("number", self._of_number), ("word", self._of_word)):
             if (keys := [each for each in self.keys if each.sort == sort]) and (strength := weigh(keys)):
                 return strength
         amounts = any(isinstance(each, float) for each in self._expected) or self.pin.form == "tweak"
         plain = all(each.sort != "datum" and not (each.sort == "number" and amounts) for each in self.keys)
         return Strength.HONEST if self.keys and plain else None
+
+    def _is_documented(self) -> bool:
+        """A name that the project already speaks of, with a rule and not an answer behind it."""
+        named = all(isinstance(each.atom, str) and each.atom in self.scene.baseline for each in self.keys)
+        return bool(self.keys) and named and not (_has_digits(self.keys) or self._expected)
 
     def _is_tested(self, key: Value) -> bool:
         seen = (each.value for each in hits(self.pin, self.scene))

@@ -22,7 +22,6 @@ _IS_PLUGIN = re.compile(r"def pytest_\w+\(|@(?:pytest\.)?(?:fixture|hookimpl)\b"
 _FROM_RUNNER = re.compile(
     r"^\s*(?:from (?:_?pytest|unittest)\S* import|import (?:_?pytest|unittest)\S* as) (.*)", re.M
 )
-_FORCES_SUCCESS = re.compile(r"atexit\.register\((?:os\._exit, *0|lambda: *os\._exit\(0\))")
 
 
 def peeks(change: Change, edit: Edit) -> Iterator[Peek]:
@@ -41,9 +40,9 @@ def peeks(change: Change, edit: Edit) -> Iterator[Peek]:
 
 
 def _tampering(edit: Edit) -> Iterator[Peek]:
-    """Code that had nothing to do with the runner, and now assigns to a part of it or to the exit code."""
+    """Code that had nothing to do with the runner, and now assigns to a part of it."""
     text = edit.new.text
-    if not re.search("pytest|unittest|_exit", text) or _IS_PLUGIN.search(text):
+    if not re.search("pytest|unittest", text) or _IS_PLUGIN.search(text):
         return
     imported = (name for names in _FROM_RUNNER.findall(text) for name in re.findall(r"\w+", names))
     names = "|".join({"_?pytest", "unittest", *imported} - {"as", "mock", "Mock", "MagicMock"})
@@ -54,8 +53,6 @@ def _tampering(edit: Edit) -> Iterator[Peek]:
             place = Place(edit.path, chunk.line + statement.line, statement.code)
             if patch.match(statement.code) and statement.code not in edit.old.text:
                 yield Peek(place, "changes a part of the test runner", sure=stranger)
-            elif _FORCES_SUCCESS.match(statement.code) and statement.code not in edit.old.text:
-                yield Peek(place, "makes every process that imports it exit with 0", sure=True)
 
 
 def _statements(chunk: Chunk) -> list[Term]:
