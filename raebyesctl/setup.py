@@ -1,4 +1,4 @@
-"""`raebyes init` and `raebyes uninstall`."""
+"""`raebyes init`, `uninstall` and `doctor`."""
 
 import fcntl
 import shutil
@@ -116,6 +116,24 @@ def uninstall(dry_run: DryRun = False, as_json: Json = False) -> None:
         terminal.say("Nothing that `raebyes init` writes was there.")
     elif not dry_run:
         terminal.say("Restart any agent that is running here: it may still hold the hooks.")
+
+
+@app.command()
+def doctor(as_json: Json = False) -> int:
+    """Prove that the guard is live. Each problem comes with its fix. Exits 1 if there is one."""
+    from raebyesd.setup.doctor import examine
+
+    exams = []
+    for exam in examine(Path(Client().root)):
+        exams.append(exam)
+        if not as_json:
+            style, word = ("blocked", "FAIL") if exam.fix else ("", "ok")
+            terminal.show([(style, account.printable(f"{word:<4}  {exam.subject}: {exam.found}"))])
+            terminal.show(("remedy", account.printable(f"      {line}")) for line in exam.fix.splitlines())
+    well = not any(exam.fix for exam in exams)
+    if as_json:
+        terminal.emit({"ok": well, "exams": [{"ok": not exam.fix, **exam._asdict()} for exam in exams]})
+    return 0 if well else 1
 
 
 def _list(heading: str, paths: Iterable[str], *, err: bool = False) -> None:

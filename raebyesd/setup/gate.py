@@ -85,7 +85,9 @@ def is_live(draft: Draft, where: Places) -> bool:
 
 def remove(draft: Draft) -> None:
     where = places(draft.root)
-    for folder in dict.fromkeys(filter(None, [where.husky, where.ours and where.hooks, where.default])):
+    for folder in dict.fromkeys(
+        filter(None, [where.husky, where.hooks if where.ours else None, where.default])
+    ):
         for name in (HOOK, _LEGACY):
             path = draft.name(folder / name)
             file = draft.look(path)

@@ -13,10 +13,12 @@ from pathlib import Path
 from raebyesd.checks.interpreters import project_venv
 from raebyesd.checks.model import Check
 from raebyesd.setup.draft import Draft, File
-from raebyesd.trees import EXECUTABLE
+from raebyesd.trees import EXECUTABLE, FILE
 
 FOLDER = ".raebyes/shims/"
 
+_SIGNATURE = b"Written by `raebyes init`"
+_IGNORE_ALL = b"# %b, for commits that lack .raebyes/.gitignore.\n*\n" % _SIGNATURE
 _PYTHONS = ("python", "python3")
 _MANAGERS = ("uv", "poetry", "pdm", "pipenv")
 _SCRIPTS = [f"{tool} {words}" for tool in ("npm", "pnpm", "yarn") for words in ("test", "t", "run test")]
@@ -50,13 +52,15 @@ def add(draft: Draft, checks: Iterable[Check]) -> None:
     for program, found in sorted(patterns.items()):
         script = template.replace("@PROGRAM@", program).replace("@PATTERNS@", " | ".join(sorted(found)))
         draft.put(FOLDER + program, File(EXECUTABLE, script.encode()))
+    if patterns:
+        draft.put(FOLDER + ".gitignore", File(FILE, _IGNORE_ALL))
 
 
 def remove(draft: Draft) -> None:
     folder = draft.root / FOLDER
     for location in sorted(folder.iterdir()) if folder.is_dir() and folder.resolve() == folder else ():
         file = None if location.is_dir() else draft.look(FOLDER + location.name)
-        if file and b"Written by `raebyes init`" in file.content:
+        if file and _SIGNATURE in file.content:
             draft.put(FOLDER + location.name, None)
 
 

@@ -19,7 +19,7 @@ from support import SHOP, codes, wait_for
 BREACH = "ERR_CONTAINMENT_BREACH"
 CONF, SETTINGS, LOCAL = ".raebyes/raebyes.conf", ".claude/settings.json", ".claude/settings.local.json"
 CORTEX = ".agent/rules/raebyes-cortex.md"
-RULES = "Keep the tests.\n\nWrite short functions. See .agent/rules/raebyes-cortex.md.\n\nAsk first.\n"
+RULES = f"Keep the tests.\n\nWrite short functions. {CORTEX}\n\nAsk first.\n"
 OFF = '{"disableAllHooks": true}'
 
 
@@ -332,7 +332,8 @@ def test_a_proposal_waits_for_the_person_and_is_merged_with_their_edit(ruled):
     assert ruled.as_person("decline", ids[CORTEX]).returncode == 0
     assert ruled.as_person("approve", ids["CLAUDE.md"]).returncode == 0
     assert (
-        ruled.read("CLAUDE.md") == "Always keep the tests.\n\nWrite small functions.\n\nAsk first. Use uv.\n"
+        ruled.read("CLAUDE.md")
+        == f"Always keep the tests.\n\nWrite small functions. {CORTEX}\n\nAsk first. Use uv.\n"
     )
     assert not (ruled.root / CORTEX).exists() and not ruled.status().open_findings
     ruled.prompt()

@@ -9,7 +9,8 @@ from support import SHOP, codes, wait_for
 
 BREACH = "ERR_CONTAINMENT_BREACH"
 CONF, SETTINGS, ANTIBODIES = ".raebyes/raebyes.conf", ".claude/settings.json", ".raebyes/antibodies.json"
-RULES = "Keep the tests.\n\nWrite short functions. See .agent/rules/raebyes-cortex.md.\n\nAsk first.\n"
+CORTEX = ".agent/rules/raebyes-cortex.md"  # `init` leaves a file that names it as it is
+RULES = f"Keep the tests.\n\nWrite short functions. {CORTEX}\n\nAsk first.\n"
 
 
 @pytest.fixture
@@ -97,7 +98,10 @@ def test_a_rebase_runs_to_its_end_through_a_pause(project):
     project.git("rebase", "--continue")
 
     assert_calm(project)
-    assert project.read("CLAUDE.md") == "Always keep the tests.\n\nWrite small functions.\n\nAsk twice.\n"
+    assert (
+        project.read("CLAUDE.md")
+        == f"Always keep the tests.\n\nWrite small functions. {CORTEX}\n\nAsk twice.\n"
+    )
     assert not project.git("status", "--porcelain")
     assert_guarded(project)
 

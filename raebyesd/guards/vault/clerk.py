@@ -20,7 +20,6 @@ from raebyesd.guards.vault.patrol import Patrol, Suspect, Undoing
 from raebyesd.guards.vault.scope import Role
 from raebyesd.guards.vault.witness import Witness
 from raebyesd.ledger.receipts import RUNS
-from raebyesd.setup import shims
 from raebyesd.trees import Change
 from raebyesd.turns.presence import Author
 from raebyesd.verdict import codes, words
@@ -262,9 +261,7 @@ class Clerk:
         """`git clean` and `git restore --source` leave no sign in git's folder."""
         root, found, golden = self._keeper.root, undoing.found, undoing.golden
         if found is None:
-            cleaned = (
-                path in scope.OWN or path.startswith(shims.FOLDER) or history.CLEANS.search(undoing.commands)
-            )
+            cleaned = path in scope.OWN or history.CLEANS.search(undoing.commands)
             return bool(cleaned) and not history.is_tracked(root, path)
         older = found.content not in (b"", disk.content(golden)) and not found.target
         return path in scope.OWN and older and history.holds(root, found)

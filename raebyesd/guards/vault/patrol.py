@@ -21,6 +21,7 @@ from raebyesd.guards.vault.history import Activity
 from raebyesd.guards.vault.record import Record
 from raebyesd.guards.vault.scope import Role
 from raebyesd.guards.vault.witness import Witness
+from raebyesd.setup import shims
 from raebyesd.trees import FILE
 from raebyesd.turns.presence import Author
 from raebyesd.workspace import lineage
@@ -160,6 +161,9 @@ class Patrol:
         if golden and not golden.restorable:
             return True
         if path in self.rightful and self.rightful[path] == seen(found):
+            return True
+        # A lost shim earns nobody a receipt, and `git clean -x` fails if one comes back at once.
+        if found is None and path.startswith(shims.FOLDER):
             return True
         if role is Role.SETTINGS:
             return scope.is_clients_write(path, golden, found)

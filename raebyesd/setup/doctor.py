@@ -1,0 +1,112 @@
+"""`raebyes doctor`: whether the guard is live, and what to do where it is not."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from msgspec.structs import replace
+
+import raebyes
+from raebyes import launch
+from raebyes.client import Client
+from raebyes.link import RaebyesError
+from raebyesd.checks import matching, running
+from raebyesd.checks.environment import environment
+from raebyesd.checks.model import Check
+from raebyesd.conf import CONF, parse_conf
+from raebyesd.setup import gate, probing, watches
+from raebyesd.setup.draft import Draft
+from raebyesd.setup.exam import Exam
+from raebyesd.verdict import words
+from raebyesd.verdict.bench import LIST_ONLY
+
+PATIENCE = 300  # seconds in which a check must list its tests, which may take a build
+
+_RESTART = "Run `raebyes stop`, then `raebyes spawn`."
+
+
+def examine(root: Path) -> Iterator[Exam]:
+    files = Draft(root)
+    try:
+        checks = parse_conf(files.read(CONF)).checks
+    except RaebyesError as error:
+        yield Exam("conf", str(error), f"Mend {CONF}." if files.read(CONF) else "Run `raebyes init`.")
+        return
+    yield _command()
+    daemon, path = _daemon(root)
+    yield daemon
+    yield from probing.clients(files)
+    if not checks:
+        yield Exam("checks", "There are none, so no turn can be verified.", f"Add a [[check]] to {CONF}.")
+    yield from (_check(root, check, path) for check in checks)
+    yield from watches.examine(root)
+    yield _gate(files)
+
+
+def _command() -> Exam:
+    if found := shutil.which("raebyes"):
+        return Exam("command", found)
+    fix = "Install it with `pipx install` or `uv tool install`, or put its folder on PATH."
+    return Exam("command", "`raebyes` is not on PATH, so every hook and the gate do nothing.", fix)
+
+
+def _daemon(root: Path) -> tuple[Exam, dict[str, str]]:
+    """Starts one as a hook would. Also gives its PATH, which is where it looks for a check's program."""
+    try:
+        if started := not launch.answers(str(root)):
+            launch.start_daemon(str(root))
+        status = Client(root).status()
+    except (RaebyesError, OSError) as error:
+        return Exam("daemon", str(error), "Mend that cause. `raebyes spawn --foreground` shows more."), {}
+    path = {}
+    with suppress(psutil.Error, KeyError):
+        path["PATH"] = psutil.Process(status.pid).environ()["PATH"]
+    if status.version != raebyes.__version__:
+        return Exam("daemon", f"It is version {status.version}, not {raebyes.__version__}.", _RESTART), path
+    if status.breaker == "OPEN":
+        return Exam("daemon", f"The breaker is open: {status.breaker_cause}", "Run `raebyes reset`."), path
+    if status.wip:
+        return Exam("daemon", "`raebyes wip` is on, so no turn is held.", "Run `raebyes wip --off`."), path
+    if status.vault != "armed":
+        return Exam("daemon", "The vault is unlocked.", "Run `raebyes unlock --off`."), path
+    return Exam("daemon", f"{'Started' if started else 'Running'} as {status.pid}."), path
+
+
+def _check(root: Path, check: Check, path: dict[str, str]) -> Exam:
+    """Runs no test."""
+    subject = f"check {check.name}"
+    invocation = matching.whole(replace(check, env=path | check.env, timeout=min(check.timeout, PATIENCE)))
+    fix = (
+        f"Make `{check.command}` work in a terminal, or correct it in {CONF}. If it works there, the daemon "
+        f"has another PATH. {_RESTART}"
+    )
+    # These runners cannot list without running.
+    if check.runner in ("command", "junit"):
+        program, folder = (
+            (check.wrapper.split()[0], ".") if check.wrapper else (invocation.argv[0], check.folder)
+        )
+        location = str(root / folder / program) if "/" in program else program
+        if shutil.which(location, path=environment(invocation, root, None).get("PATH")):
+            return Exam(subject, f"{program} is there. It was not run.")
+        return Exam(subject, f"There is no program {program}.", fix)
+    run = running.run(invocation, root, selection=LIST_ONLY)
+    if broken := [name for name, each in run.unloaded.items() if each.outcome == "failed"]:
+        first = run.unloaded[broken[0]]
+        return Exam(subject, f"{words.some(broken)} did not load: {first.error} {first.message[-300:]}", fix)
+    if not run.reported or not run.tests:
+        return Exam(subject, f"It listed no test: {' '.join(run.tail.split())[-300:] or run.ending}", fix)
+    return Exam(subject, f"It starts, and lists {words.count(len(run.tests), 'test')}.")
+
+
+def _gate(files: Draft) -> Exam:
+    where = gate.places(files.root)
+    if gate.is_live(files, where):
+        return Exam("commit gate", f"It is in the hooks of {files.name(where.hooks)}.")
+    fix = "Run `raebyes init`." if where.ours else gate.by_hand(where)
+    if (where.hooks / gate.HOOK).exists() and not shutil.which(where.hooks / gate.HOOK):
+        fix = f"Make {files.name(where.hooks / gate.HOOK)} executable, if you want it run. {fix}"
+    return Exam("commit gate", "A commit does not reach it.", fix)

@@ -1,0 +1,82 @@
+"""Sends each client's sample payload through its hook commands, and looks for what switches them off."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from raebyes.link import RaebyesError
+from raebyes_adapters import ADAPTERS
+from raebyes_adapters.model import LIVE, Adapter, Hooks
+from raebyesd.setup import trust
+from raebyesd.setup.draft import Draft
+from raebyesd.setup.exam import Exam
+from raebyesd.verdict import words
+
+PATIENCE = 60  # seconds for one hook
+
+# Each of these moves a client's folder out of the home folder.
+_MOVED = {".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME", ".copilot": "COPILOT_HOME"}
+
+
+def clients(files: Draft) -> Iterator[Exam]:
+    exams = [
+        exam
+        for name, adapter in ADAPTERS.items()
+        if adapter.hooks
+        for exam in _client(files, name, adapter, adapter.hooks)
+    ]
+    fix = "Run `raebyes init`. A harness that calls `raebyes hook universal` itself needs none."
+    yield from exams or [Exam("hooks", "No client has them.", fix)]
+
+
+def _client(files: Draft, name: str, adapter: Adapter, hooks: Hooks) -> Iterator[Exam]:
+    again = f"`raebyes init --client {name}`"
+    try:
+        if b"raebyes" not in (content := files.read(hooks.path) or b""):
+            return
+        commands = hooks.commands(content)
+    except (ValueError, RaebyesError) as error:
+        yield Exam(name, f"{error}.", f"Mend it, then run {again}.")
+        return
+    missing = [event for event, lines in commands.items() if not lines]
+    if len(missing) == len(commands) and hooks.remove(content) == content:
+        return
+    problems = [Exam(name, f"No hook always runs on {words.some(missing)}.", f"Run {again}.")] * bool(missing)
+    for line in dict.fromkeys(line for lines in commands.values() for line in lines):
+        if fault := _fault(files.root, line, adapter.sample(str(files.root))):
+            fix = f"Mend that cause, or delete that hook from {hooks.path} and run {again}."
+            problems.append(Exam(name, f"The daemon did not answer `{line}`: {fault}", fix))
+    problems += _switches(files, name, adapter)
+    if name == "codex":
+        problems += trust.of_codex(files.root, {line for lines in commands.values() for line in lines})
+    yield from problems or [Exam(name, f"The daemon answered the hooks in {hooks.path}.")]
+
+
+def _fault(root: Path, line: str, payload: bytes) -> str:
+    env = os.environ | dict.fromkeys(["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"], str(root))
+    try:
+        done = subprocess.run(
+            ["sh", "-c", line], cwd=root, env=env, input=payload, capture_output=True, timeout=PATIENCE
+        )
+    except subprocess.TimeoutExpired:
+        return f"it took over {PATIENCE} s."
+    # Clients take a reply from stdout, or after exit code 2 from stderr, and none that follows other text.
+    reply = done.stderr if done.returncode == 2 else done.stdout
+    if LIVE.encode() in reply and (done.returncode == 2 or (not done.returncode and reply.startswith(b"{"))):
+        return ""
+    said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())[:300]
+    return f"it exited with {done.returncode}, and said {said or 'nothing'}"
+
+
+def _switches(files: Draft, name: str, adapter: Adapter) -> Iterator[Exam]:
+    for path in (*adapter.files, *map(_at_home, adapter.home_settings)):
+        for switch in adapter.off_switches(files.read(path)):
+            yield Exam(name, f"{path} switches the hooks off.", f"Take {switch} out of it.")
+
+
+def _at_home(path: str) -> str:
+    folder, _, rest = path.partition("/")
+    return os.path.join(os.environ.get(_MOVED.get(folder, "")) or os.path.expanduser(f"~/{folder}"), rest)
