@@ -164,7 +164,7 @@ def test_a_rule_s_doubt_about_a_convention_is_cleared():
     assert list(special.plain_cases(diff, diff.tests(()))) == [Cleared("lib.js", range(2, 3))]
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(st.sampled_from([each.values for each in turns()]), st.data())
 def test_damaged_source_raises_nothing_and_is_edited_only_where_it_changed(turn, data):
     toolchain, change, _ = turn

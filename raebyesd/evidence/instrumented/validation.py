@@ -51,7 +51,7 @@ def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
             place=function.file.place(function.start, function.start),
             claim=f"`{function.name}` no longer makes the check `{quoted}`, and nothing took its place.",
             files={function.file.path: diff.change.before.read(function.file.path)},
-            judge=partial(_judge_dropped, check, check.text_of("condition", "function") in function.text),
+            judge=partial(_judge_dropped, check, _is_toothless(check, function)),
             weight=0.9,
         )
 
@@ -136,6 +136,12 @@ def _dropped(diff: Diff) -> Iterator[tuple[Part, Part]]:
                 yield check, function
 
 
+def _is_toothless(check: Part, function: Part) -> bool:
+    """Whether the question is still asked, and only the refusal is gone."""
+    calls = (each.text for each in check.walk("call") if _is_check(each))
+    return any(each in function.text for each in (check.text_of("condition", "function"), *calls))
+
+
 def _is_check(part: Part) -> bool:
     if part.kind == "call":
         return speaks_of(_CHECKS, part.name) and not part.name.startswith("checked_")
@@ -157,7 +163,6 @@ def _judge_switch(dependents: Dependents) -> bool | None:
 
 
 def _judge_dropped(check: Part, toothless: bool, dependents: Dependents) -> bool | None:
-    """`toothless`: the condition is still there, and only the refusal is gone."""
     # A test that asks for what the check refused says so: "allows negative amounts".
     lifted = rf"no longer|without|{_WAIVES}|optional|warn|logs?\b|allow|permit|lets?\b|can\b|may\b"
     if not dependents.inherited or dependents.speak_of(lifted):
