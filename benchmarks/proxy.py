@@ -60,12 +60,14 @@ def compare(direct: Ask, proxied: Ask, name: str, calls: int) -> str:
         order = (direct, proxied) if number % 2 else (proxied, direct)
         times = {ask: ask("tools/call", {"name": tool, "arguments": arguments}) for ask in order}
         pairs.append((times[direct], times[proxied]))
-    added = [through - alone for alone, through in pairs[WARM_UP:]]
-    alone, through = map(statistics.median, zip(*pairs[WARM_UP:], strict=True))
+    added = statistics.median(through - alone for alone, through in pairs[WARM_UP:])
+    columns = list(zip(*pairs[WARM_UP:], strict=True))
+    alone, through = map(statistics.median, columns)
+    # On a busy machine, only the quickest calls did not wait for a core.
+    best_alone, best_through = (statistics.quantiles(each, n=20)[0] for each in columns)
     return (
-        f"{name}: {statistics.median(added):.2f} ms added at the median, "
-        f"{statistics.quantiles(added, n=10)[-1]:.2f} at the 90th percentile "
-        f"({through:.2f} ms against {alone:.2f}, {through / alone:.2f} times)"
+        f"{name}: {added:.2f} ms added at the median ({through:.2f} ms against {alone:.2f}); "
+        f"{best_through - best_alone:.2f} at the 5th percentile ({best_through:.2f} against {best_alone:.2f})"
     )
 
 

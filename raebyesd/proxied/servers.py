@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -17,6 +17,8 @@ from raebyesd.proxied import matching
 from raebyesd.proxied.mapping import McpTool
 
 MOST_MOVED = 2000  # files of one folder; past that, only the verdict judges the call
+
+_FOLDERS = ("cwd", "workdir", "directory", "working_directory", "workingDirectory")
 
 Simulator = Callable[[Data], Simulation | None]
 
@@ -80,15 +82,22 @@ def _deletes(name: str) -> Reader:
     return read
 
 
-def _shell(command: str = "command", cwd: str = "cwd") -> Reader:
+def _shell(command: str = "command", folders: Sequence[str] = _FOLDERS) -> Reader:
     def read(event: Event, given: Data) -> Event:
-        line = given.get(command)
-        if isinstance(line, list):
-            line = shlex.join(map(str, line))
-        folder = _named(event, given, cwd) if given.get(cwd) else ""
-        return calls.shell("line", "cwd")(event, {"line": line, "cwd": folder}) if line else event
+        if not (line := _words(given.get(command))):
+            return event
+        # The breaker goes by the line, and `python` with another script is another try.
+        line = f"{line} {_words(given.get('args'))}".rstrip()
+        if script := _words(given.get("stdin")):
+            line += f" <<< {shlex.quote(script)}"
+        folder = next((_named(event, given, each) for each in folders if given.get(each)), "")
+        return calls.shell("line", "cwd")(event, {"line": line, "cwd": folder})
 
     return read
+
+
+def _words(value: object) -> str:
+    return shlex.join(map(str, value)) if isinstance(value, list) else str(value or "")
 
 
 def _written(given: Data) -> Simulation | None:
@@ -142,10 +151,9 @@ def _in_project(reader: Reader) -> Reader:
 
 
 def _read_file(event: Event, given: Data) -> Event:
-    """Serena has a tool of this name too."""
-    return (_in_project(_reads("relative_path")) if "relative_path" in given else _reads("path"))(
-        event, given
-    )
+    """Serena and JetBrains have a tool of this name too."""
+    reader = _reads("path") if "path" in given else _in_project(_reads("relative_path", "file_path"))
+    return reader(event, given)
 
 
 def _unforeseen(event: Event, _: Data) -> Event:
@@ -182,8 +190,7 @@ KNOWN: dict[str, Reader] = {
     ),
     "execute_terminal_command": _in_project(_shell()),
     # Shell servers.
-    "shell_execute": _shell(cwd="directory"),
-    **dict.fromkeys(["run_command", "execute_command"], _shell()),
+    **dict.fromkeys(["shell_execute", "run_command", "execute_command"], _shell()),
 }
 
 _KINDS: dict[str, Callable[[McpTool], Reader]] = {
@@ -194,7 +201,7 @@ _KINDS: dict[str, Callable[[McpTool], Reader]] = {
     ),
     "move": lambda tool: _moves(tool.path, tool.to),
     "delete": lambda tool: _deletes(tool.path),
-    "shell": lambda tool: _shell(tool.command, tool.cwd),
+    "shell": lambda tool: _shell(tool.command, [tool.cwd]),
 }
 
 

@@ -80,6 +80,8 @@ def test_reads_and_shell_lines(read, tmp_path):
     assert read("show", {"files": ["f", 1]}).reads == (str(tmp_path / "f"),)
     assert read("read_file", {"relative_path": "f"}).reads == ("f",)
     assert read("sh", {"line": "ls"}).text == "ls"
+    script = read("run_command", {"command": "python", "args": ["-"], "stdin": "1 / 0", "workdir": "d"})
+    assert (script.text, script.cwd) == ("python - <<< '1 / 0'", str(tmp_path / "d"))
     event = read("shell_execute", {"command": ["cat", "a b"], "directory": "d"})
     assert (event.kind, event.text, event.cwd) == ("shell", "cat 'a b'", str(tmp_path / "d"))
 
