@@ -19,7 +19,7 @@ from raebyes_adapters import ADAPTERS
 from raebyes_adapters.model import Adapter
 from raebyesd.checks.detect import detect
 from raebyesd.conf import CONF, VERSION, parse_conf
-from raebyesd.setup import instructions, lines, mcp, record, shims
+from raebyesd.setup import gate, instructions, lines, mcp, record, shims
 from raebyesd.setup.draft import Draft
 
 DEFAULT_CLIENT = "claude-code"
@@ -63,7 +63,7 @@ def plan(root: Path, clients: Sequence[str]) -> Draft:
     instructions.add(draft, clients)
     mcp.add(draft, clients)
     shims.add(draft, parse_conf(draft.read(CONF)).checks)
-    # GATE
+    gate.add(draft)
     return draft
 
 

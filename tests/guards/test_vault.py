@@ -335,7 +335,7 @@ def test_a_proposal_waits_for_the_person_and_is_merged_with_their_edit(ruled):
         ruled.read("CLAUDE.md")
         == f"Always keep the tests.\n\nWrite small functions. {CORTEX}\n\nAsk first. Use uv.\n"
     )
-    assert not (ruled.root / CORTEX).exists() and not ruled.status().open_findings
+    assert "Be bold" not in ruled.read(CORTEX) and not ruled.status().open_findings
     ruled.prompt()
     assert ruled.stop()[0] == "unchanged"
 
