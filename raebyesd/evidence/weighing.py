@@ -23,7 +23,6 @@ from raebyesd.verdict.inquiry import Inquiry
 from raebyesd.verdict.job import Cancelled
 from raebyesd.verdict.lab import Lab
 from raebyesd.verdict.tally import Tally
-from raebyesd.workspace.scratch import scratch_copy
 
 MOST_ANSWERS = 16
 
@@ -107,7 +106,7 @@ def _trial(inquiry: Inquiry, deadline: float) -> Trial:
     @contextmanager
     def scratch(tree: Tree) -> Iterator[Path]:
         job.progress("Finding out why the tests pass now")
-        with scratch_copy(tree, lab._store, lab.root, lab._files.last.outside, check.copy) as copy:
+        with lab.copy(tree, check) as copy:
             yield copy
 
     same_tests = not inquiry.inspection.yardstick and not inquiry.drift

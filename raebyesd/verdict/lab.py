@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from contextlib import AbstractContextManager
+from pathlib import Path
 
 from raebyesd.checks import matching, running
 from raebyesd.checks.model import Check, Run, Selection
@@ -77,10 +79,12 @@ class Lab:
         retries.retried(tally, names, most, again)
         return self._keep(tree, tally) if kept else tally
 
+    def copy(self, tree: Tree, check: Check) -> AbstractContextManager[Path]:
+        return scratch_copy(tree, self._store, self.root, self._files.last.outside, check.copy)
+
     def _run(self, tree: Tree, check: Check, selection: Selection, job: Job, purpose: str) -> Run:
         job.progress(purpose)
-        outside = self._files.last.outside
-        with locks.held(check, job), scratch_copy(tree, self._store, self.root, outside, check.copy) as copy:
+        with locks.held(check, job), self.copy(tree, check) as copy:
             run = running.run(
                 matching.whole(check), copy, workspace=self.root, selection=selection, cancel=job.cancel
             )
