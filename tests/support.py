@@ -92,6 +92,7 @@ class Project:
             "HOME": str(home),
             "XDG_STATE_HOME": str(home / "state"),
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "RAEBYES_GATE": "off",
             "LANG": "C.UTF-8",
             **{f"GIT_{role}_NAME": "dev" for role in ("AUTHOR", "COMMITTER")},
             **{f"GIT_{role}_EMAIL": "dev@example.com" for role in ("AUTHOR", "COMMITTER")},
