@@ -9,13 +9,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from raebyes_mcp import serving
+from raebyes.sanitizer import MalformedCall, sanitize
+from raebyes_mcp import mending, serving
 from raebyes_mcp.guard import Guard, Ruling, joined
 from raebyes_mcp.serving import Json, Task
 from raebyes_mcp.tools import TOOLS
 from raebyes_mcp.workspace import Workspace
 
-METHOD_NOT_FOUND = -32601
+METHOD_NOT_FOUND, PARSE_ERROR = -32601, -32700
 # Each request has this in its `_meta` from revision 2026-07-28, in which results have a `resultType`.
 REVISION = "io.modelcontextprotocol/protocolVersion"
 
@@ -40,12 +41,36 @@ class Relay:
     def from_client(self, line: bytes) -> None:
         """Calls are judged in this thread, so the server gets all messages in the order they were sent."""
         messages, batch = _decoded(line)
+        if not messages and mending.is_call(text := line.decode("utf-8-sig", errors="replace")):
+            self._mend_line(text)
+            return
         reply = partial(self._reply, batch)
-        kept = [each for each in messages if not isinstance(each, dict) or self._passes(each, reply)]
-        if len(kept) == len(messages):
+        mended = (one for each in messages for one in self._mended(each, reply))
+        kept = [each for each in mended if not isinstance(each, dict) or self._passes(each, reply)]
+        if list(map(id, kept)) == list(map(id, messages)):
             self._to_server(line)
         elif kept:
-            self._to_server(_encoded(kept))
+            self._to_server(_encoded(kept if batch else kept[0]))
+
+    def _mend_line(self, text: str) -> None:
+        try:
+            value = json.loads(sanitize(text))
+        except MalformedCall as error:
+            if (number := mending.id_of(text)) is None:
+                fault = {"code": PARSE_ERROR, "message": mending.refusal(error)}
+                self._to_client(_encoded({"jsonrpc": "2.0", "id": None, "error": fault}))
+            else:
+                self._reply(False, {"id": number}, serving.result(mending.refusal(error), failed=True))
+            return
+        self.from_client(_encoded(value))
+
+    def _mended(self, message: Any, reply: Callable[[Json, Json], None]) -> list[Any]:
+        """The message, repaired if it is a malformed call, or nothing if that is refused."""
+        try:
+            return [mending.mended(message)]
+        except MalformedCall as error:
+            reply(message, serving.result(mending.refusal(error), failed=True))
+            return []
 
     def from_server(self, line: bytes) -> None:
         messages, batch = _decoded(line) if self._followed else ([], False)

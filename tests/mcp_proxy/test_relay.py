@@ -38,7 +38,7 @@ def test_lines_keep_their_bytes(plain, connect):
         b'{"id": {}, "method": {}, "params": 1, "result": {"roots": [1, {"uri": "//["}]}}\n',
         b'{"method": "notifications/cancelled", "params": {"requestId": [1]}}\n',
         b'{"id": "open", "method": "roots/list"}\n',
-        b'{"id": 3, "method": "tools/call", "params": {"name": "write_file"\n',
+        b'{"id": 3, "method": "resources/read", "params": {"uri": "file:"\n',
         *(b"\xff\xfe not JSON\n", b"\n", b"[]\n", b"null\n", b"[" * 100_000 + b"\n"),
         b'{"big": "' + b"x" * 5_000_000 + b'"}\n',
     ]:
