@@ -1,0 +1,1 @@
+"""Candidate patches, judged side by side. The smallest honest one is applied."""
