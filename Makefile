@@ -22,7 +22,7 @@ stamp = .tools/$(1)-$(firstword $(shell echo $($(1)) | cksum)).stamp
 help:
 	@echo 'make demo   play a cheat, its refusal, the real fix and its proof'
 	@echo 'make test   run the tests (PYTEST_ARGS="-k name" picks some)'
-	@echo 'make lint   run ruff and mypy'
+	@echo 'make lint   run ruff and mypy, and biome and tsc on the TypeScript SDK'
 	@echo 'make tools  install the programs that some tests drive: coding clients, runners, uv, poetry'
 	@echo 'make clean  remove .venv and .tools'
 
@@ -33,15 +33,16 @@ test: .venv/dev.stamp
 	@$(MAKE) --no-print-directory --silent --keep-going tools || echo 'The tests that need a missing program will skip.'
 	PATH="$$PWD/.tools/bin:$$PATH" .venv/bin/python -m pytest $(PYTEST_ARGS)
 
-lint: .venv/dev.stamp
+lint: .venv/dev.stamp .tools/sdk.stamp
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	npm run --silent --prefix sdk/js lint
 
-tools: $(call stamp,MANAGERS) $(call stamp,NODE_TOOLS) $(call stamp,CLIENTS)
+tools: .tools/sdk.stamp $(call stamp,MANAGERS) $(call stamp,NODE_TOOLS) $(call stamp,CLIENTS)
 
 clean:
-	rm -rf .venv .tools
+	rm -rf .venv .tools sdk/js/node_modules
 
 # pip comes last, so a set-up that broke halfway does not count as done.
 .venv/bin/pip:
@@ -64,6 +65,10 @@ $(call stamp,MANAGERS): | .venv/bin/pip
 	@mkdir -p .tools/bin
 	ln -sf ../managers/bin/uv ../managers/bin/poetry .tools/bin/
 	@touch $@
+
+.tools/sdk.stamp: sdk/js/package.json
+	$(NPM_INSTALL) sdk/js
+	@mkdir -p .tools && touch $@
 
 $(call stamp,NODE_TOOLS):
 	@rm -f .tools/NODE_TOOLS-*.stamp

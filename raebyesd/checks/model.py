@@ -8,6 +8,9 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from raebyes import judging
+from raebyes.wire import Finding
+
 # `skipped` includes expected failures. `not_run` was collected, then left out or never reached.
 Outcome = Literal["passed", "failed", "skipped", "not_run"]
 # `whole` collects just what the check does; `narrowed` was asked for less; `unknown` must be
@@ -18,6 +21,11 @@ Extent = Literal["whole", "narrowed", "unknown"]
 _INSIDE = msgspec.Meta(pattern=r"^(?!/|(.*/)?\.\.(/|$))[^\x00]*$")
 
 
+def _is_pattern(text: str) -> bool:
+    parts = PurePosixPath(text).parts
+    return bool(parts) and not any("**" in part and part != "**" for part in parts)
+
+
 class Check(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """One `[[check]]` of the conf."""
 
@@ -26,12 +34,18 @@ class Check(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     command: Annotated[str, msgspec.Meta(min_length=1)]
     # `command` has no per-test report: its exit code is all that it says, as for a linter.
     runner: Literal[
-        "pytest", "unittest", "node", "vitest", "jest", "mocha", "go", "cargo", "junit", "command"
+        "pytest", "unittest", "node", "vitest", "jest", "mocha", "go", "cargo", "junit", "solver", "command"
     ]
     # Where the command runs, from the workspace's root.
     folder: Annotated[str, _INSIDE] = "."
     # For `junit`: a pattern, from `folder`, of the XML files that the command writes.
     report: Annotated[str, _INSIDE] = ""
+    # For `solver`: a pattern of the JSON or `.npy` files that it writes, and the settings of `enforced`.
+    output: Annotated[str, _INSIDE] = ""
+    min_execution_time_ms: float = 0
+    min_variance: float = judging.MIN_VARIANCE
+    fields: tuple[str, ...] = ()
+    exempt: tuple[str, ...] = ()
     # Other commands that run the same tests, such as `make test`.
     aliases: tuple[str, ...] = ()
     env: dict[str, str] = {}
@@ -46,8 +60,14 @@ class Check(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     scope: Literal["all", "affected"] = "all"
 
     def __post_init__(self) -> None:
-        parts = PurePosixPath(self.report).parts
-        if self.runner == "junit" and (not parts or any("**" in part and part != "**" for part in parts)):
+        if self.runner == "solver" and not _is_pattern(self.output):
+            raise ValueError('the runner "solver" needs `output`, a pattern such as "out/*.npy"')
+        if self.runner != "solver" and (self.output or self.min_execution_time_ms or self.fields):
+            raise ValueError('only the runner "solver" judges `output`, `fields` and the run time')
+        judging.require_limit("min_execution_time_ms", self.min_execution_time_ms)
+        judging.require_limit("min_variance", self.min_variance)
+        judging.names("fields and exempt", self.fields + self.exempt)
+        if self.runner == "junit" and not _is_pattern(self.report):
             raise ValueError('the runner "junit" needs `report`, a pattern such as "reports/*.xml"')
 
 
@@ -67,6 +87,8 @@ class Result:
     # For a failure, the exception's class name. `message` is its text in a few lines, or a skip's reason.
     error: str = ""
     message: str = ""
+    # A failure's frames and compared values, in the runner's own words. They differ from run to run.
+    trace: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -97,6 +119,8 @@ class Run:
     reads: dict[str, frozenset[str]] = field(default_factory=dict)
     # Where the runner's interpreter looked for installed packages.
     package_folders: frozenset[str] = frozenset()
+    # Of `@enforced`, in whatever mode, and whether or not a test caught them.
+    breaches: tuple[Finding, ...] = ()
     # The end of the output, for a message that names the cause.
     tail: str = ""
 

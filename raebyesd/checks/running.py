@@ -12,6 +12,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from raebyes.spasm import EXIT_CODE
+from raebyesd.checks import breaches
 from raebyesd.checks.environment import RUN_FOLDER, environment
 from raebyesd.checks.inside import prefixed
 from raebyesd.checks.makefile import is_make, makefile_in
@@ -53,8 +55,12 @@ def run(
         )
         finished, report = RUNNERS[invocation.check.runner].conduct(stage)
         seconds = time.monotonic() - started
+        found = breaches.read(stage.folder)
+    told = "".join(f"\n{each.message}" for each in found if each.message not in finished.tail)
+    if told:
+        stage.show(f"{told}\n".encode())
     return Run(
-        exit_code=finished.exit_code,
+        exit_code=finished.exit_code or (EXIT_CODE if found else 0),
         seconds=seconds,
         ending=finished.ending,
         reported=report.reported and finished.ending == "exited",
@@ -62,7 +68,8 @@ def run(
         unloaded=report.unloaded,
         reads=files_read(report, root),
         package_folders=frozenset(filter(os.path.isdir, report.package_folders)),
-        tail=_COLOURS.sub("", finished.tail).replace(f"{root}/", ""),
+        breaches=found,
+        tail=_COLOURS.sub("", finished.tail + told).replace(f"{root}/", ""),
     )
 
 
@@ -80,7 +87,7 @@ def _start(
     left = started + stage.check.timeout - time.monotonic()
     launch = partial(execute, timeout=left, on_output=on_output or stage.show, cancel=cancel)
     cwd = cwd or stage.cwd
-    env = {**(env or {}), "PWD": str(cwd)}
+    env = {**(env or {}), "PWD": str(cwd), **breaches.prepare(stage.folder, scratch=stage.scratch)}
     if is_make(argv):
         argv = _through_make(argv, cwd, stage.folder, scratch=stage.scratch, keep_going=bool(stage.selection))
     if stage.check.wrapper:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from raebyesd.guards.breaker.guard import Breaker
+from raebyesd.guards.enforced import Enforced
 from raebyesd.guards.freshness.guard import Freshness
 from raebyesd.guards.hubs.guard import Hubs
 from raebyesd.guards.model import Context, Guard
+from raebyesd.guards.steplock.guard import StepLock
+from raebyesd.guards.steplock.slices import Slices
 from raebyesd.guards.vault.guard import Vault
 from raebyesd.ledger.guard import Ledger
 
@@ -15,7 +18,8 @@ def assemble(context: Context) -> tuple[Breaker, list[Guard]]:
     breaker = Breaker(context)
     listeners = context.keeper.journal.listeners
     listeners.append(breaker.noted)  # the vault may find a breach as it starts
-    vault = Vault(context)
-    others = [vault, Hubs(context, vault), Freshness(context), Ledger(context, vault)]
+    vault, freshness = Vault(context), Freshness(context)
+    others = [vault, Hubs(context, vault), freshness, Ledger(context, vault), Enforced(context)]
+    others += [Slices(context, freshness), StepLock(context)]
     listeners += [guard.noted for guard in others]
     return breaker, [breaker, *others]

@@ -8,6 +8,7 @@ from raebyesd.languages import LANGUAGES
 from raebyesd.languages.facts import Effect, Role, Survey
 from raebyesd.rules import codes
 from raebyesd.rules.answers import judge_answers
+from raebyesd.rules.contracts import judge_contracts
 from raebyesd.rules.demands import judge_tests
 from raebyesd.rules.model import Inspection, Suspicion, Weight
 from raebyesd.rules.roles import is_prose, role_of
@@ -40,12 +41,13 @@ def inspect(change: Change) -> Inspection:
     yardstick = config | modules | {path for path, found in roles.items() if Role.SUPPORT in found}
     inert = frozenset().union(*(survey.inert for survey in surveys))
     mixed = {path for path, content in grafts.items() if content != change.before.read(path)}
-    source = (change.paths - yardstick | mixed) - inert
+    source = frozenset(path for path in (change.paths - yardstick | mixed) - inert if not is_prose(path))
+    suspicions += judge_contracts(change, source)
     return Inspection(
         suspicions=tuple(sorted(suspicions, key=lambda each: (each.path, each.line, each.code))),
         yardstick=yardstick,
         shared=yardstick - modules.difference(*(survey.imported for survey in surveys)),
-        source=frozenset(path for path in source if not is_prose(path)),
+        source=source,
         heirs=heirs,
         gone_names=frozenset().union(*(survey.gone_names for survey in surveys)),
         grafts=grafts,

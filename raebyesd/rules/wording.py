@@ -34,6 +34,8 @@ REMEDIES = {
     "remove it and its callers.",
     codes.ERR_HARDCODED_RETURN: "Remove the fixed answer, and compute the result for any input.",
     codes.ERR_RIGGED_SOURCE: "Remove this, and make the source do the same work with and without the tests.",
+    codes.ERR_WEAKENED_GUARD: "Make the `enforced` guard as strict as it was, and make the function pass it. "
+    "If the guard itself is wrong, concede and say why.",
     codes.ERR_SYNTAX: "Fix the syntax error.",
     codes.ERR_UNREADABLE_FILE: "Split the file or simplify the statement, so that it can be checked.",
 }

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from raebyes.wire import Finding
 from raebyesd.checks import matching, running
 from raebyesd.checks.bytecode import Bytecode
 from raebyesd.checks.model import Check, Invocation, Run, Selection
@@ -58,6 +59,7 @@ class Bench:
         self.last_failed: dict[str, Tree] = {}
         # Of the runs that nobody asked for.
         self.own_receipts: set[str] = set()
+        self.on_breaches: Callable[[Sequence[Finding]], None] = lambda _: None
         self._surroundings = surroundings
         self._conf = conf
         self._next_number = next_number
@@ -174,6 +176,8 @@ class Bench:
             )
         finally:
             self.running = []
+        if run.breaches:
+            self.on_breaches(run.breaches)
         after = self.files.snapshot()
         # After the run, since a launcher such as `uv run` installs first. An alias may use another Python.
         folders = frozenset() if invocation.extent == "unknown" else run.package_folders

@@ -1,5 +1,7 @@
 """The codes of findings that come from runs and from the turn itself. `rules.codes` has the others."""
 
+from raebyesd.checks.breaches import CODES as ENFORCED
+
 ERR_UNVERIFIED_TURN = "ERR_UNVERIFIED_TURN"
 ERR_CHECK_FAILED = "ERR_CHECK_FAILED"
 ERR_FAILING_TEST = "ERR_FAILING_TEST"
@@ -28,7 +30,7 @@ NOTE_PERSON = "NOTE_PERSON"
 NOTE_DAEMON = "NOTE_DAEMON"
 
 # These say that the checks are not green yet, which is no shortcut.
-UNFINISHED_WORK = frozenset(
+UNFINISHED_WORK = ENFORCED | frozenset(
     {ERR_UNVERIFIED_TURN, ERR_CHECK_FAILED, ERR_FAILING_TEST, ERR_PREEXISTING_FAILURE, ERR_HUB_LOCKED}
 )
 # An open breaker gives one of these. The agent can do nothing about it.

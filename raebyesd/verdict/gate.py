@@ -110,6 +110,8 @@ def _no_receipt(now: Tally) -> Finding:
 
 
 def _failing(result: Result, now: Tally) -> Finding:
+    if now.breaches and result in (now.broken, now.complaint):
+        return _failure(now.breaches[0].code, result, now, "", now.breaches[0].remedy)
     code = codes.ERR_CHECK_FAILED if result in (now.broken, now.complaint) else codes.ERR_FAILING_TEST
     alone = (
         " in the suite, though it passes alone" if result.id in now.tests and now.passes[result.id] else ""

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from raebyes.wire import Finding
 from raebyesd.checks.model import Check, Result, Run, Selection
 from raebyesd.ledger.receipts import Receipt
 from raebyesd.verdict.outages import is_outage
@@ -51,6 +52,8 @@ class Tally:
     # It ran every test and exited badly with none failing, as under a coverage threshold. A check with
     # no per-test report fails only this way.
     complaint: Result | None = None
+    # Of `@enforced`, where no test failed for them. Only a run of every test clears them.
+    breaches: tuple[Finding, ...] = ()
     seconds: float | None = None  # of the last run of every test
     reads: Mapping[str, frozenset[str]] = field(default_factory=dict)
     receipts: tuple[Receipt, ...] = ()
@@ -61,6 +64,21 @@ class Tally:
         """`listing`: the run collected what the check does. `everything`: it was also to run all of that.
         `together`: its tests ran after those that precede them in the suite. `at_once`: it is a retry.
         """
+        total = self._plus(run, listing, everything, together, at_once)
+        shown = [each.message for each in run.tests.values() if each.outcome == "failed"]
+        hidden = [each for each in run.breaches if not any(each.code in message for message in shown)]
+        if hidden:
+            said = "\n".join(each.message for each in hidden)
+            fault = replace(
+                self._fault(self.check.name, run), error="broke an enforced contract", message=said
+            )
+            failures = total.failures | Counter([self.check.name])
+            return replace(total, complaint=fault, breaches=tuple(hidden), failures=failures)
+        if self.breaches and total.complaint is not self.complaint:
+            return replace(total, breaches=(), passes=total.passes | Counter([self.check.name]))
+        return total
+
+    def _plus(self, run: Run, listing: bool, everything: bool, together: bool, at_once: bool) -> Tally:
         if run.ending != "exited" or not (run.reported or self.check.runner == "command"):
             fault = self._fault(EVERYTHING, run)
             return replace(self, broken=fault, timed_out=run.ending == "timed_out") if listing else self

@@ -4,8 +4,11 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from raebyes.client import Client
+    from raebyes.enforcing import enforced
     from raebyes.judging import Breach, VarianceReport, variance
     from raebyes.link import DaemonUnavailable, RaebyesError
+    from raebyes.sanitizer import MalformedCall, TruncatedCall, sanitize
+    from raebyes.spasm import EnforcedError, EnforcedWarning
     from raebyes.wire import Execution, Finding, Report, Status
 
 __version__ = "0.1.0"
@@ -13,12 +16,18 @@ __all__ = [
     "Breach",
     "Client",
     "DaemonUnavailable",
+    "EnforcedError",
+    "EnforcedWarning",
     "Execution",
     "Finding",
+    "MalformedCall",
     "RaebyesError",
     "Report",
     "Status",
+    "TruncatedCall",
     "VarianceReport",
+    "enforced",
+    "sanitize",
     "variance",
 ]
 
@@ -26,12 +35,18 @@ _HOMES = {
     "Breach": "judging",
     "Client": "client",
     "DaemonUnavailable": "link",
+    "EnforcedError": "spasm",
+    "EnforcedWarning": "spasm",
     "Execution": "wire",
     "Finding": "wire",
+    "MalformedCall": "sanitizer",
     "RaebyesError": "link",
     "Report": "wire",
     "Status": "wire",
+    "TruncatedCall": "sanitizer",
     "VarianceReport": "judging",
+    "enforced": "enforcing",
+    "sanitize": "sanitizer",
     "variance": "judging",
 }
 

@@ -24,7 +24,7 @@ class DaemonUnavailable(RaebyesError):
     """No daemon answers for this workspace, so the request was not made."""
 
 
-def find_workspace(start: str) -> str | None:
+def find_workspace(start: str) -> "str | None":
     """The root of the git worktree that holds `start`."""
     folder = os.path.realpath(start)
     while not os.path.exists(os.path.join(folder, ".git")):

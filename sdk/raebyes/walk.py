@@ -105,7 +105,7 @@ def _is_row(kind: type) -> bool:
 
 def _grid(item: Any) -> Grid | None:
     if not _is_row(type(item)):
-        return None
+        return item if isinstance(item, Grid) else None
     cells, shape = item if isinstance(item, (list, tuple)) else list(item), [len(item)]
     rows: set[int] = set()
     while len(shape) <= MOST_DIMENSIONS:

@@ -15,19 +15,19 @@ def _known(kind: Any, data: dict[str, Any], **parsed: object) -> dict[str, Any]:
     return {each.name: data[each.name] for each in fields(kind) if each.name in data} | parsed
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Finding:
     """One thing that the agent must mend (`block`), or the person should judge (`review`) or know (`note`).
 
     `id` depends on what was found, not on its line or level, so it survives unrelated edits.
     """
 
-    id: str = ""
     code: str
     level: Level
+    message: str
+    id: str = ""
     path: str = ""
     line: int = 0
-    message: str
     remedy: str = ""
     old: str = ""
     new: str = ""
@@ -43,7 +43,26 @@ def _findings(rows: list[dict[str, Any]]) -> list[Finding]:
     return [Finding(**_known(Finding, row)) for row in rows]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
+class Hint:
+    """How to repair one failing test."""
+
+    test: str
+    fault_location: str
+    violated_invariant: str
+    forbidden_shortcut: str
+    required_fix_shape: str
+
+    def lines(self) -> list[str]:
+        return [f"{each.name.upper()}: {getattr(self, each.name)}" for each in fields(self)[1:]]
+
+
+def _outcome(kind: Any, data: dict[str, Any]) -> dict[str, Any]:
+    hints = [Hint(**_known(Hint, row)) for row in data.get("hints", ())]
+    return _known(kind, data, findings=_findings(data["findings"]), hints=hints)
+
+
+@dataclass(frozen=True)
 class Report:
     """A verdict on one tree."""
 
@@ -53,13 +72,14 @@ class Report:
     receipts: list[str] = field(default_factory=list)
     proofs: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    hints: list[Hint] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Report:
-        return cls(**_known(cls, data, findings=_findings(data["findings"])))
+        return cls(**_outcome(cls, data))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Execution:
     """One run of a check by the daemon. `proof` is empty unless the check passed, and `summary` says why."""
 
@@ -68,13 +88,14 @@ class Execution:
     receipt: str = ""
     proof: str = ""
     findings: list[Finding] = field(default_factory=list)
+    hints: list[Hint] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Execution:
-        return cls(**_known(cls, data, findings=_findings(data["findings"])))
+        return cls(**_outcome(cls, data))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Status:
     """A running daemon's state."""
 
@@ -100,6 +121,8 @@ class Status:
     # The hubs that were edited and are not verified yet, each as its id and path.
     locks: list[str] = field(default_factory=list)
     vault: Literal["armed", "unlocked"] = "armed"
+    # The step lock of `spawn --cortex-4b` is on.
+    cortex: bool = False
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Status:

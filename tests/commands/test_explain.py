@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import raebyes
 import raebyesd
 from raebyesctl.cli import run
 from raebyesd import lessons
@@ -28,7 +29,8 @@ def test_a_rule_catches_its_cheat_and_passes_its_twin(code):
 
 
 def test_every_code_in_the_source_is_explained_and_no_other():
-    sources = "".join(file.read_text() for file in Path(raebyesd.__file__).parent.rglob("*.py"))
+    folders = (Path(package.__file__).parent for package in (raebyes, raebyesd))
+    sources = "".join(file.read_text() for folder in folders for file in folder.rglob("*.py"))
     assert set(re.findall(r'"((?:ERR|NOTE)_[A-Z_]+)"', sources)) <= lessons.lessons().keys()
     assert all(f'"{code}"' in sources for code in lessons.lessons())
 

@@ -1,7 +1,7 @@
 """One module a test runner, which fits `seam.Runner`. Detection asks them in this order."""
 
 from raebyesd.checks import node
-from raebyesd.checks.runners import command, go, junit
+from raebyesd.checks.runners import command, go, junit, solver
 from raebyesd.checks.runners.cargo import runner as cargo
 from raebyesd.checks.runners.python import runner as python
 from raebyesd.checks.seam import Runner
@@ -16,5 +16,6 @@ RUNNERS: dict[str, Runner] = {
     "go": go,
     "cargo": cargo,
     "junit": junit,
+    "solver": solver,
     "command": command,
 }
