@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import stat
 import tempfile
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +12,7 @@ from pathlib import Path
 from raebyes.link import RaebyesError
 from raebyesd.tournament.patches import read_entry
 from raebyesd.trees import EXECUTABLE, SYMLINK, Change, Entry, Tree
+from raebyesd.workspace.merging import merge
 from raebyesd.workspace.records import load_record, save_record
 from raebyesd.workspace.store import Store
 
@@ -51,11 +51,15 @@ def recover(root: Path, store: Store) -> None:
         save_record(store, RECORD, _Record(), VERSION)
 
 
-def take_back(change: Change, rewritten: Iterable[str], root: Path, store: Store) -> None:
-    """`rewritten` is what the checks write. Any other file that someone has edited since stays."""
-    ours = {path for path in change.paths if read_entry(root / path, store) == change.after.entries.get(path)}
-    now = change.before.with_entries({path: read_entry(root / path, store) for path in ours.union(rewritten)})
-    apply(Change(now, change.before), root, store)
+def take_back(change: Change, settled: Tree, root: Path, store: Store) -> None:
+    """`settled` is the new tree with what the checks write. Lines that someone has edited since stay."""
+    rewritten = Change(change.after, settled).paths
+    paths = change.paths | rewritten
+    now = change.before.with_entries({path: read_entry(root / path, store) for path in paths})
+    made = {path for path in rewritten if path not in change.before and path not in change.after}
+    edited = (Change(now, settled).paths & paths) - made
+    kept = merge(now, Change(change.after, change.before), edited, store)
+    apply(Change(now, change.before.with_paths_from(kept, edited)), root, store)
 
 
 def _file(tree: Tree, path: str) -> _File | None:

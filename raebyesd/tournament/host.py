@@ -144,20 +144,20 @@ class _Host:
 
     def _crowned(self, candidate: Candidate) -> bool:
         """Applies it, and leaves it there only if the workspace's own run and verdict agree."""
-        assert candidate.change and candidate.ruling
-        change, rewritten, keeper = candidate.change, candidate.ruling.rewritten, self._keeper
+        assert candidate.change and candidate.ruling and candidate.ruling.settled
+        change, settled, keeper = candidate.change, candidate.ruling.settled, self._keeper
         self._require_unedited(change.before, frozenset())
         self._job.progress(f"{candidate.name}: Applying it, for a run in the workspace")
         applying.apply(change, keeper.root, keeper.store)
         stays = False
         try:
             report = self._verdict(candidate.report)
-            self._require_unedited(change.after, rewritten)
+            self._require_unedited(change.after, Change(change.after, settled).paths)
             candidate.ruling = trial.Ruling(report)
             stays = candidate.passed
         finally:
             if not stays:
-                applying.take_back(change, rewritten, keeper.root, keeper.store)
+                applying.take_back(change, settled, keeper.root, keeper.store)
         if stays:
             keeper.remember_proofs(report.proofs)
             keeper.journal.record("notice", f"{candidate.name} won a tournament, and was applied.")
@@ -219,7 +219,8 @@ def _reason(candidate: Candidate, winner: Candidate | None) -> str:
         report.verdict == "review" and winner and winner.report.verdict == "verified"
     ):
         first = report.findings[0]
-        cause = first.new.rpartition("\n")[2] if first.code in codes.UNFINISHED_WORK else ""
+        said = first.new.splitlines()[-3:] if first.code in codes.UNFINISHED_WORK else []
+        cause = " ".join(" ".join(said).split())
         return f"{account.headline(first)} {cause[: account.MOST_COLUMNS]}".strip()
     if winner is None:
         return "It passed, on the files as they were."

@@ -51,8 +51,8 @@ class Ground:
 @dataclass(frozen=True)
 class Ruling:
     report: Report
-    # The files that the checks themselves wrote, as a formatter does.
-    rewritten: frozenset[str] = frozenset()
+    # The tree once the checks have run: a formatter rewrites files.
+    settled: Tree | None = None
 
 
 def judge(change: Change, ground: Ground, job: Job, timer: Timer = lambda _: nullcontext()) -> Ruling:
@@ -68,12 +68,12 @@ def judge(change: Change, ground: Ground, job: Job, timer: Timer = lambda _: nul
         for check in conf.checks:
             bench.list_tests(settled.after, check, job)
         tallies = [bench.standing(settled.after, check, conf, change.before) for check in conf.checks]
-    rewritten = Change(change.after, settled.after).paths
     if obstacle:
-        return Ruling(concluded(settled.after.hash, [], obstacle), rewritten)
+        return Ruling(concluded(settled.after.hash, [], obstacle), settled.after)
     result = assess(settled, conf, tallies, ground.accepted, {}, _Lab(ground, timer), job)
     found = [*_protected(settled, ground), *result.findings, *found]
-    return Ruling(concluded(settled.after.hash, found, result.obstacle, f"{result.achievement}."), rewritten)
+    report = concluded(settled.after.hash, found, result.obstacle, f"{result.achievement}.")
+    return Ruling(report, settled.after)
 
 
 def side_by_side(conf: Conf, root: Path) -> Conf:

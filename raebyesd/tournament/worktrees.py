@@ -35,12 +35,16 @@ class _Record:
 class _Ignores(Ignores):
     """A rule for a folder does not match the link that stands for it."""
 
-    def __init__(self, texts: dict[str, str], linked: Iterable[str]) -> None:
+    def __init__(self, texts: dict[str, str], copy: Path, linked: Iterable[str]) -> None:
         super().__init__(texts)
+        self._copy = copy
         self._linked = {path.rstrip("/") for path in linked}
 
     def hides(self, path: str) -> bool:
-        return path.rstrip("/") in self._linked or super().hides(path)
+        name = path.rstrip("/")
+        if name in self._linked or super().hides(path):
+            return True
+        return path == name and os.path.islink(f"{self._copy}/{name}") and super().hides(f"{name}/")
 
 
 class Worktrees:
@@ -77,7 +81,7 @@ class Worktrees:
         with self.copy(tree, checks) as copy:
             self._attach(copy)
             files = Files(copy, self._store, {})
-            files.ignores = _Ignores(self._files.ignores.texts, self._files.last.outside)
+            files.ignores = _Ignores(self._files.ignores.texts, copy, self._files.last.outside)
             files.pin(tree.entries)
             yield files
 

@@ -66,7 +66,7 @@ def test_patches_as_people_have_them(project, store, tmp_path):
         *(unix.replace(b"\n", b"\r\n"), diff.decode().encode("utf-8-sig"), diff.decode().encode("utf-16")),
     ]:
         assert patched(before, patch, store).entries == after.entries
-    applying.take_back(Change(before, after), (), project.root, store)
+    applying.take_back(Change(before, after), after, project.root, store)
     assert tree_of(project, store).entries == before.entries
     assert not (project.root / "tools").exists()
 
@@ -124,6 +124,20 @@ def test_a_write_that_fails_undoes_the_others(project, store):
     with pytest.raises(RaebyesError, match="nothing was changed"):
         applying.apply(Change(before, after), project.root, store)
     assert tree_of(project, store).entries == before.entries
+
+
+def test_taking_back_keeps_an_edit_made_since_and_drops_what_the_checks_wrote(project, store):
+    before = tree_of(project, store)
+    project.edit("a b/é.txt", "line 3\n", "the winner's\n")
+    after = tree_of(project, store)
+    project.write("bare", "formatted")
+    project.write("output", "42")
+    settled = tree_of(project, store)
+    project.append("a b/é.txt", "mine\n")
+    applying.take_back(Change(before, after), settled, project.root, store)
+    assert (
+        tree_of(project, store).entries == before.with_files({"a b/é.txt": f"{LINES}mine\n".encode()}).entries
+    )
 
 
 def test_a_change_that_rests_on_uncommitted_lines_is_not_committed(project, store):

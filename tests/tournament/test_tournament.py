@@ -144,6 +144,11 @@ def test_each_candidate_imports_its_own_source_and_has_its_own_output(new_projec
     assert project.read("out/u.json") == "[]"
 
 
+def test_the_time_limit_can_be_given(tiny):
+    _, why = hold(tiny, patch(tiny, "yes", "answer", "no", "yes"), "--cmd=sleep 600", "--timeout=0.2", code=2)
+    assert "time limit of 0.2 s" in why["yes"]
+
+
 def test_a_check_with_a_lock_runs_for_one_candidate_at_a_time(new_project, tmp_path):
     script = f"mkdir '{tmp_path}/taken' && sleep 0.3 && rmdir '{tmp_path}/taken'\n"
     project = new_project({"check.sh": script, "answer": "no\n"}).govern(conf=f'{QUICK}lock = "{tmp_path}"\n')
