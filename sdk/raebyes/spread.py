@@ -1,8 +1,8 @@
 """One array's variance and its first NaN or infinity, worked out by the library that owns it.
 
 No library is imported here: a value can only come from one that is loaded already. Each reduction shifts by
-an element of the array, or is Welford's, because the rounding of a large mean alone would make a flat array
-look varied. A NaN or an infinity spoils the variance, so it is looked for only then.
+an element of the array, because the rounding of a large mean alone would make a flat array look varied.
+A NaN or an infinity spoils the variance, so it is looked for only then.
 """
 
 from __future__ import annotations
@@ -140,12 +140,15 @@ def _of_numpy(array: Any) -> Spread | None:
             # Exact, where a float would round integers past 2**53 together. Unsigned undoes a wrap.
             shifted = (cells - cells.min()).view(f"u{array.itemsize}")
         else:
-            shifted = np.subtract(cells, cells.flat[0], dtype=np.promote_types(array.dtype, np.float32))
+            # A typical element leaves a small mean, whose own rounding then does not matter.
+            sample = np.sort(cells.flat[:: array.size // 1000 + 1])
+            typical = sample[len(sample) // 2]
+            shifted = np.subtract(cells, typical, dtype=np.promote_types(array.dtype, np.float32))
         shifted = shifted.ravel("K")
         parts = (shifted.real, shifted.imag) if array.dtype.kind == "c" else (shifted,)
         wide = np.promote_types(parts[0].dtype, np.float64)
         variance = sum(
-            np.einsum("i,i", part, part, dtype=wide) / array.size - part.mean(dtype=wide) ** 2
+            np.einsum("i,i", part, part, dtype=wide) / array.size - wide.type(part.mean()) ** 2
             for part in parts
         )
         return _checked(np, array, float(variance))
@@ -205,7 +208,8 @@ def _of_torch(tensor: Any) -> Spread | None:
         tensor = (tensor.long() - tensor[(0,) * tensor.ndim].long()).float()
     elif tensor.element_size() < 4:
         tensor = tensor.float()
-    return _checked(torch, tensor, float(tensor.var(unbiased=False)))
+    shifted = tensor - tensor[(0,) * tensor.ndim]
+    return _checked(torch, tensor, float(shifted.var(unbiased=False)))
 
 
 def _of_sparse_torch(tensor: Any) -> Spread | None:

@@ -68,3 +68,13 @@ def test_a_solver_as_a_check(tmp_path, content, least, said):
     run = running.run(matching.whole(check), tmp_path, on_output=shown.append)
     assert bool(run.exit_code) == bool(said)
     assert said in b"".join(shown).decode()
+
+
+def test_the_verdict_on_a_solver(new_project):
+    script = 'import json\n\njson.dump({"u": [i * 2 for i in range(4)]}, open("out.json", "w"))\n'
+    conf = '[[check]]\nname = "heat"\ncommand = "python heat.py"\nrunner = "solver"\noutput = "out.json"\n'
+    project = new_project({"heat.py": script, ".gitignore": "out.json\n"}).govern(conf=conf)
+    project.edit("heat.py", "i * 2", "i * 2 % 2")
+    assert codes(project.verify("--run"), "block") == {"ERR_ZERO_VARIANCE"}
+    project.edit("heat.py", "% 2", "% 5")
+    assert project.verify("--run")["verdict"] == "verified"
