@@ -19,7 +19,19 @@ from raebyes import account, launch
 from raebyes.client import Client
 from raebyes.link import INSIDE, RaebyesError
 from raebyes.wire import Report
-from raebyesctl import breaker, committing, hubs, ledger, reviewing, running, setup, terminal, vault
+from raebyesctl import (
+    breaker,
+    committing,
+    hubs,
+    ledger,
+    reviewing,
+    running,
+    setup,
+    slicing,
+    terminal,
+    tournament,
+    vault,
+)
 from raebyesctl.relay import relay
 from raebyesctl.terminal import EXIT_CODES, Json
 
@@ -33,7 +45,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for module in (setup, breaker, committing, hubs, ledger, reviewing, vault):
+for module in (setup, breaker, committing, hubs, ledger, reviewing, slicing, tournament, vault):
     app.add_typer(module.app)
 
 
@@ -78,6 +90,9 @@ def spawn(
     hydrophobic: Annotated[
         bool, typer.Option("--hydrophobic", help="Block on `review` findings too.")
     ] = False,
+    cortex: Annotated[
+        bool, typer.Option("--cortex-4b", help="For a small model: slice one symbol, patch it, verify.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Start this workspace's daemon."""
@@ -86,11 +101,14 @@ def spawn(
         if foreground:
             from raebyesd.server import serve
 
-            if serve(Path(client.root), hydrophobic) != launch.ALREADY_RUNNING:
+            if serve(Path(client.root), hydrophobic, cortex) != launch.ALREADY_RUNNING:
                 return
-        launch.start_daemon(client.root, ["--hydrophobic" if hydrophobic else "--lenient"])
+        flags = ["--hydrophobic" if hydrophobic else "--lenient", *(["--cortex-4b"] if cortex else [])]
+        launch.start_daemon(client.root, flags)
     if hydrophobic:
         client.request("harden")
+    if cortex:
+        client.request("lock-steps")
     pid = client.status().pid
     terminal.conclude(f"The daemon for {client.root} is running as {pid}.", as_json, pid=pid)
 
@@ -150,6 +168,7 @@ def verify_turn(
     except RaebyesError as error:
         report = Report(verdict="unverified", summary=str(error))
     terminal.show_report(report, as_json)
+    terminal.show((("remedy", line) for hint in report.hints for line in hint.lines()), err=True)
     return EXIT_CODES.get(report.verdict, 0)
 
 

@@ -6,6 +6,7 @@ import json
 import os
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -47,8 +48,8 @@ def _typed(operation: Callable[[Arguments, Job], object], arguments: object, job
 
 
 class Api:
-    def __init__(self, root: Path, hydrophobic: bool | None) -> None:
-        """`hydrophobic` stays as it was if None, as when a hook starts the daemon."""
+    def __init__(self, root: Path, hydrophobic: bool | None, cortex: bool | None) -> None:
+        """A mode stays as it was if None, as when a hook starts the daemon."""
         self.closing = threading.Event()
         self._keeper = Keeper(root)
         self._judge = Judge(self._keeper)
@@ -61,6 +62,9 @@ class Api:
                     codes.NOTE_PERSON, "The daemon was started again without `--hydrophobic`."
                 )
             state.hydrophobic = state.hydrophobic if hydrophobic is None else hydrophobic
+            if cortex is False and state.cortex:
+                self._keeper.notify(codes.NOTE_PERSON, "The daemon was started again without `--cortex-4b`.")
+            state.cortex = state.cortex if cortex is None else cortex
         self._keeper.journal.record("daemon", "The daemon started.")
         context = Context(self._keeper, self._judge.bench, watcher, self._judge.presence, self.closing)
         self._breaker, self._judge.guards = assemble(context)
@@ -74,9 +78,11 @@ class Api:
             "approve": self._approve,
             "wip": lambda given, _: person.set_wip(self._keeper, given.on),
             "harden": lambda *_: self._harden(),
+            "lock-steps": lambda *_: self._lock_steps(),
             "stop": lambda *_: self._stop(),
         }
         self._operations: dict[str, Operation] = {name: partial(_typed, each) for name, each in own.items()}
+        self._operations["tournament"] = self._tournament
         self._operations |= Desk(self._judge, hooks, self._breaker).operations()
         for guard in self._judge.guards:
             self._operations |= guard.operations()
@@ -114,10 +120,15 @@ class Api:
                 state.last_verdict = judgement.report
                 if judgement.report.verdict == "verified" and not given.only_report:
                     self._judge.end_turn(judgement)
-        return judgement.report
+        return replace(judgement.report, hints=stops.repairs(self._judge, judgement))
 
     def _exec(self, given: Arguments, job: Job) -> Execution | None:
         return execute(self._judge, self._breaker, given.argv, given.cwd, job)
+
+    def _tournament(self, arguments: object, job: Job) -> object:
+        from raebyesd.tournament.host import hold
+
+        return hold(self._judge, arguments, job)
 
     def _approve(self, given: Arguments, job: Job) -> str:
         return person.approve(self._judge, given.tree_hash, given.ids, given.everything, job)
@@ -125,6 +136,10 @@ class Api:
     def _harden(self) -> None:
         with self._keeper.editing() as state:
             state.hydrophobic = True
+
+    def _lock_steps(self) -> None:
+        with self._keeper.editing() as state:
+            state.cortex = True
 
     def _stop(self) -> None:
         self._keeper.notify(codes.NOTE_PERSON, "`raebyes stop` was used.")

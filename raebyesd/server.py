@@ -28,7 +28,7 @@ PATIENCE = 30  # seconds for a caller to send its request
 log = logging.getLogger(__name__)
 
 
-def serve(root: Path, hydrophobic: bool | None) -> int:
+def serve(root: Path, hydrophobic: bool | None, cortex: bool | None = None) -> int:
     """Until SIGTERM, SIGINT or `stop`, or until the workspace or the socket is removed."""
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
     prepare_runtime_folder()
@@ -39,7 +39,7 @@ def serve(root: Path, hydrophobic: bool | None) -> int:
             return ALREADY_RUNNING
         git.forget_inherited_repository()
         os.environ[INSIDE] = str(root)
-        api = Api(root, hydrophobic)
+        api = Api(root, hydrophobic, cortex)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: api.closing.set())
         try:

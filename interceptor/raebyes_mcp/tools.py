@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import json
+import os.path
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, NamedTuple
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from raebyes import account
 from raebyes.client import Client
+from raebyes.judging import MIN_VARIANCE, Breach, variance
 from raebyes.link import RaebyesError
 from raebyes.wire import Execution, Report, Status
+
+MOST_BYTES = 64 << 20  # of a file whose variance is judged
 
 Path = Annotated[str, Meta(min_length=1, description="Absolute, or from the repository's root.")]
 Words = Annotated[str, Meta(pattern=r"\S")]
@@ -131,8 +135,74 @@ def status(client: Client, _: Ask) -> Answer:
     return Answer(json.dumps(asdict(found)), found)
 
 
+class Slice(Arguments):
+    """Show one function, class or test, with the imports and signatures that it uses, in under 350 tokens.
+    It counts as reading the file. Give `symbol` or `line`. The numbers before `|` are not in the file."""
+
+    path: Path
+    symbol: Annotated[str, Meta(description="Such as `total` or `Cart.total`.")] = ""
+    line: Annotated[int, Meta(ge=0, description="Take the definition that holds this line.")] = 0
+    page: Annotated[int, Meta(ge=1, description="Of a slice that is too long for one.")] = 1
+
+
+def cut(client: Client, given: Slice) -> Answer:
+    found = client.request("slice", wish=structs.asdict(given), tools=True)
+    if found is None:
+        raise RaebyesError(f"{given.path} is no file of {client.root}, or git ignores it.")
+    if "findings" in found:
+        raise RaebyesError(account.plain(account.finding_lines(Execution.from_json(found).findings)))
+    if not found["next"]:
+        return Answer(found["text"])
+    page = found["text"].rpartition("More: ")[0]
+    return Answer(f"{page}More: call raebyes_slice again with page {given.page + 1}\n")
+
+
+class Variance(Arguments):
+    """Check a numerical result for NaN, infinity and flat arrays, as `@raebyes.enforced` would. Give `value`,
+    or the `path` of a JSON file. This proves nothing about the work: only raebyes_verify_turn does."""
+
+    value: list[Any] | dict[str, Any] | UnsetType = UNSET
+    path: Path | UnsetType = UNSET
+    min_variance: Annotated[float, Meta(ge=0, description="For each array of numbers.")] = MIN_VARIANCE
+    fields: Annotated[tuple[str, ...], Meta(description="Judge only these, such as `steps.*.u`.")] = ()
+    exempt: Annotated[tuple[str, ...], Meta(description="These may be flat.")] = ()
+
+
+@dataclass
+class Spread:
+    ok: bool
+    breaches: list[Breach]
+
+
+def verify_variance(client: Client, given: Variance) -> Answer:
+    if (given.value is UNSET) == (given.path is UNSET):
+        raise RaebyesError("Give one of `value` and `path`.")
+    try:
+        value = given.value if given.path is UNSET else _json_at(client.root, given.path)
+        report = variance(value, given.min_variance, fields=given.fields or None, exempt=given.exempt)
+    except (ValueError, RecursionError) as error:
+        raise RaebyesError(f"That cannot be judged: {error}.") from error
+    lines = [f"{each.code}: {each.message}" for each in report.breaches]
+    if report.ok and report.variances:
+        least = min(report.variances, key=report.variances.__getitem__)
+        lines = [f"It passes. The least variance is {report.variances[least]:.3g}, at {least}."]
+    lines = lines or ["It has no NaN or infinity, and no array of numbers to judge."]
+    return Answer("\n".join(map(account.printable, lines)), Spread(report.ok, report.breaches))
+
+
+def _json_at(root: str, path: str) -> object:
+    file = os.path.realpath(os.path.join(root, path))
+    if not (file.startswith(f"{root}/") and os.path.isfile(file)):
+        raise RaebyesError(f"{path} is no file of {root}.")
+    if os.path.getsize(file) > MOST_BYTES:
+        raise RaebyesError(f"{path} is over {MOST_BYTES >> 20} MB.")
+    with open(file, "rb") as stream:
+        return json.load(stream)
+
+
 def _reported(report: Report) -> Answer:
-    return Answer(account.plain(account.report_lines(report)), report)
+    hints = (line for hint in report.hints for line in hint.lines())
+    return Answer("\n".join([account.plain(account.report_lines(report)), *hints]), report)
 
 
 class Tool(NamedTuple):
@@ -152,4 +222,6 @@ TOOLS = {
     "raebyes_verify_turn": Tool("Verify the work", Verify, verify_turn, Report, read_only=False),
     "raebyes_concede": Tool("Concede", Concede, concede, read_only=False),
     "raebyes_status": Tool("Show the status", Ask, status, Status),
+    "raebyes_slice": Tool("Show one definition", Slice, cut),
+    "raebyes_verify_variance": Tool("Check a numerical result", Variance, verify_variance, Spread),
 }

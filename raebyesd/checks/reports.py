@@ -38,11 +38,13 @@ def read_report(content: bytes) -> Report:
                 ended[session] = event == "end"
             case ["test", test, origin, number] if number.isdecimal():
                 report.tests[test] = Result(id=test, origin=origin, outcome="not_run", line=int(number))
-            case ["outcome", session, test, kind, error, message] if kind in _RANK and test in report.tests:
-                latest[session, test] = [kind, error, message]
-            case ["unloaded", path, kind, error, message] if kind in _RANK:
+            case ["outcome", session, test, kind, error, message, *trace] if (
+                kind in _RANK and test in report.tests
+            ):
+                latest[session, test] = [kind, error, message, *trace[:1]]
+            case ["unloaded", path, kind, error, message, *trace] if kind in _RANK:
                 known = report.unloaded.get(path) or Result(id=path, origin=path, outcome="not_run")
-                report.unloaded[path] = _merged(known, kind, error, message)
+                report.unloaded[path] = _merged(known, kind, error, message, *trace[:1])
             case ["read", path, reader]:
                 report.reads.setdefault(path, set()).add(reader)
             case ["packages", folder]:
@@ -62,11 +64,11 @@ def _fields(line: bytes) -> list[str]:
         return []
 
 
-def _merged(known: Result, kind: str, error: str, message: str) -> Result:
+def _merged(known: Result, kind: str, error: str, message: str, trace: str = "") -> Result:
     if _RANK[kind] <= _RANK[known.outcome]:
         return known
     printable = message.encode("utf-8", "backslashreplace").decode()
-    return replace(known, outcome=cast(Outcome, kind), error=error, message=printable)
+    return replace(known, outcome=cast(Outcome, kind), error=error, message=printable, trace=trace)
 
 
 def files_read(report: Report, root: Path) -> dict[str, frozenset[str]]:

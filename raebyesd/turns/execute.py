@@ -9,11 +9,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from raebyes.link import RaebyesError
-from raebyes.wire import Execution, Finding
+from raebyes.wire import Execution, Finding, Hint
 from raebyesd.checks import matching
 from raebyesd.checks.model import Invocation
 from raebyesd.conf import Conf
+from raebyesd.cortex import hints
 from raebyesd.guards.breaker.guard import STOPPED, Breaker
+from raebyesd.guards.steplock import guard as steplock
 from raebyesd.rules.model import Weight
 from raebyesd.trees import Change
 from raebyesd.turns.judge import Judge
@@ -39,12 +41,26 @@ def execute(judge: Judge, breaker: Breaker, argv: Sequence[str], cwd: str, job: 
         breaker.expect(run, job)
         return None
     conf, invocation = matched
+    if steplock.is_on(keeper := judge.keeper) and (
+        strays := steplock.overflows(keeper, keeper.files.snapshot().tree)
+    ):
+        return Execution(exit_code=STOPPED, summary="Not run: one step at a time.", findings=strays)
     with judge.bench.reserved(job):
         attempt = _attempt(judge, invocation, job)
         with judge.keeper.editing() as state:
             state.turn.idle, state.turn.ran = False, True
         result = _conclusion(judge, conf, invocation, attempt, job)
-    return breaker.checked(run, invocation, attempt, result)
+    return replace(breaker.checked(run, invocation, attempt, result), hints=_hints(invocation, attempt, job))
+
+
+def _hints(invocation: Invocation, attempt: Attempt, job: Job) -> list[Hint]:
+    if not attempt.run.exit_code or attempt.run.ending == "cancelled":
+        return []
+    tally = Tally(check=invocation.check).plus(attempt.run, listing=True, everything=True)
+    found = hints.for_tallies([tally], attempt.tree)
+    for line in (line for hint in found for line in hint.lines()):
+        job.progress(line)
+    return found
 
 
 def _as_check(keeper: Keeper, argv: Sequence[str], cwd: str) -> tuple[Conf, Invocation] | None:

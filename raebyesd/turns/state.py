@@ -22,6 +22,16 @@ class Holds:
     last_for: set[str] = field(default_factory=set)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Round:
+    """The step lock's. A symbol is `path::Class::name`."""
+
+    # The symbols that a slice has opened.
+    open: set[str] = field(default_factory=set)
+    # Those that the turn has changed, each with its digest at the last run.
+    settled: dict[str, str] = field(default_factory=dict)
+
+
 @dataclass(kw_only=True)
 class Turn:
     number: int
@@ -40,6 +50,7 @@ class Turn:
     holds: dict[str, Holds] = field(default_factory=dict)
     denied: set[str] = field(default_factory=set)
     ran: bool = False
+    round: Round = field(default_factory=Round)
 
 
 @dataclass(kw_only=True)
@@ -57,6 +68,7 @@ class State:
     rivals: dict[str, bytes | None] = field(default_factory=dict)
     hooks_seen: bool = False
     hydrophobic: bool = False
+    cortex: bool = False
     wip: bool = False
     runs: int = 0
     proofs: list[str] = field(default_factory=list)

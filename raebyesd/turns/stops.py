@@ -11,9 +11,10 @@ from contextlib import suppress
 
 from raebyes import account
 from raebyes.link import RaebyesError
-from raebyes.wire import Finding, Report
+from raebyes.wire import Finding, Hint, Report
 from raebyes_adapters.model import Event, Reply
 from raebyesd.conf import Conf
+from raebyesd.cortex import hints
 from raebyesd.turns import sharing, shell
 from raebyesd.turns.judge import Judge, Judgement
 from raebyesd.turns.keeper import Keeper
@@ -112,7 +113,7 @@ def _decide(judge: Judge, judgement: Judgement, event: Event) -> Reply:
             judge.keeper.journal.record(
                 "verdict", "The stop was held.", agent=event.agent, report=judgement.report, held=True
             )
-            return _hold(state, holds, judgement, event)
+            return _hold(state, holds, judgement, event, repairs(judge, judgement))
         judgement = judgement.unverified(why)
     if state.turn.concession:
         state.excused |= {each.id for each in judgement.report.findings} - _unfinished(judgement.report)
@@ -218,12 +219,20 @@ def _release(state: State, holds: Holds, judgement: Judgement, event: Event) -> 
     return ""
 
 
-def _hold(state: State, holds: Holds, judgement: Judgement, event: Event) -> Reply:
+def repairs(judge: Judge, judgement: Judgement) -> list[Hint]:
+    """For the failures that block."""
+    red = {judgement.failing[each.id] for each in _blocks(judgement) if each.id in judgement.failing}
+    return hints.for_tallies(judge.bench.tallies(judgement.tree), judgement.tree, red) if red else []
+
+
+def _hold(state: State, holds: Holds, judgement: Judgement, event: Event, advice: list[Hint]) -> Reply:
     blocks = _blocks(judgement)
     ids = {each.id for each in blocks}
     holds.futile = holds.futile + 1 if holds.last_for <= ids else 1
     holds.count, holds.last_for = holds.count + 1, ids
     state.excused |= judgement.preexisting
-    lines = account.plain(account.finding_lines(blocks))
+    lines = "\n".join(
+        [account.plain(account.finding_lines(blocks)), *(line for each in advice for line in each.lines())]
+    )
     way_out = WAY_OUT if event.text.strip() else f"{WAY_OUT} {_BY_COMMAND}"
     return Reply(refuse=f"{HELD}\n{lines}\n{way_out}")

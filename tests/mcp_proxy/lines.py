@@ -15,7 +15,7 @@ OURS = [
     f"raebyes_{name}"
     for name in (
         *("preflight_check", "scan_diff", "record_read", "record_failure"),
-        *("verify_turn", "concede", "status"),
+        *("verify_turn", "concede", "status", "slice", "verify_variance"),
     )
 ]
 

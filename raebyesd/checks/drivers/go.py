@@ -211,7 +211,7 @@ def _row(package: Package, binary: Binary, test: str, outcome: str) -> Row:
         return Row(file, test, outcome, line, "", brief(said))
     # Addresses and goroutine numbers differ from run to run.
     if panic := re.search(r"(?m)^(?:panic|fatal error): .*", said + binary.said("") * (not outcome)):
-        return Row(file, test, "failed", line, "Panic", brief(panic[0]))
+        return Row(file, test, "failed", line, "Panic", brief(panic[0]), brief(panic.string[panic.end() :]))
     if outcome:
         return Row(file, test, outcome, line, "Failure", brief(said))
     return Row(file, test, "failed", line, EARLY_EXIT, brief(f"The test binary exited early.\n{said}"))

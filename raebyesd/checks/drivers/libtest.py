@@ -106,7 +106,10 @@ class Section:
         if not outcome:
             message = brief(f"The test binary exited early.\n{said.strip()}")
             return Row(self.place, name, "failed", 0, EARLY_EXIT, message)
-        return Row(self.place, name, outcome, 0, _error(said) if outcome == "failed" else "", brief(said))
+        if outcome != "failed":
+            return Row(self.place, name, outcome, 0, "", brief(said))
+        frames = (line for line in self._output.get(name, ()) if line.lstrip().startswith("at "))
+        return Row(self.place, name, outcome, 0, _error(said), brief(said), brief("".join(frames)))
 
 
 def _error(said: str) -> str:

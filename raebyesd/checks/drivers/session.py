@@ -30,6 +30,7 @@ class Row(NamedTuple):
     line: int = 0
     error: str = ""
     message: str = ""
+    trace: str = ""
 
 
 class Session:

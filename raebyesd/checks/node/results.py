@@ -57,7 +57,10 @@ def results(stage: Stage, file: Path, unfinished: Path, *, filtered: bool) -> Re
 def _steady(result: Result, stage: Stage) -> Result:
     """Without what differs between two copies of the project."""
     text = _COLOURS.sub("", result.message[: 8 * _CHARACTERS])
+    trace = result.trace
     for root in sorted({stage.root, stage.workspace}, key=lambda each: -len(str(each))):
         text = text.replace(f"{root.as_uri()}/", "").replace(f"{root}/", "")
+        trace = re.sub(rf"file://(?:{re.escape(root.as_uri()[7:])}|{re.escape(str(root))})/", "file:", trace)
+        trace = trace.replace(f"{root}/", "")
     lines = [line.rstrip() for line in text.strip().splitlines() if line.strip()]
-    return replace(result, message="\n".join(lines[:_LINES])[:_CHARACTERS])
+    return replace(result, message="\n".join(lines[:_LINES])[:_CHARACTERS], trace=trace)

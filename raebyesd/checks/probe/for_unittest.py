@@ -169,7 +169,7 @@ class _Recorder:
             outcome = Outcome("skipped", "", getattr(getattr(test, name), "__unittest_skip_why__", ""))
         elif frames:
             kind, _, message = str(error)[frames[-1].end() :].partition(":")
-            outcome = Outcome("failed", kind.strip().rpartition(".")[2], message)
+            outcome = Outcome("failed", kind.strip().rpartition(".")[2], message, str(error))
         else:
             outcome = failure(error)
         stems = [os.path.join(folder, *name.split(".")) for folder in sys.path]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from . import ARMED, SELECTION, WATCHER
 from .project import Project
 
-_LINES, _CHARACTERS = 12, 1200
+_LINES, _CHARACTERS, _FRAMES = 12, 1200, 100
 _ADDRESS = re.compile(r"(?<= at 0x)[0-9a-fA-F]{6,}|(?<= id=')\d{6,}(?='>)")
 _TEMPORARY = re.compile(r"[^\s'\"(\[=]*/pytest-of-[^/\s]+/pytest-\d+(/popen-gw\d+)?")
 
@@ -22,6 +22,7 @@ class Outcome(NamedTuple):
     kind: str
     error: str = ""
     message: str = ""
+    trace: str = ""
 
 
 PASSED = Outcome("passed")
@@ -34,7 +35,18 @@ def failure(error: BaseException) -> Outcome:
         text = str(error)
     except Exception:
         text = "(its message cannot be printed)"
-    return Outcome("failed", type(error).__name__, text)
+    return Outcome("failed", type(error).__name__, text, _trace(error))
+
+
+def _trace(error: BaseException) -> str:
+    """As Python prints it, less the source lines and the repeats."""
+    frames, step = [], error.__traceback__
+    while step:
+        frames.append((step.tb_frame.f_code.co_filename, step.tb_lineno))
+        step = step.tb_next
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        frames.append((error.filename, error.lineno))
+    return "\n".join([f'File "{file}", line {line}' for file, line in dict.fromkeys(frames)][-_FRAMES:])
 
 
 def overall(parts: list[Outcome], subtests: list[Outcome]) -> Outcome:
@@ -134,8 +146,13 @@ class Session:
     def unloaded(self, path: str, outcome: Outcome) -> None:
         self.project.send("unloaded", path, *self._fields(outcome))
 
-    def _fields(self, outcome: Outcome) -> tuple[str, str, str]:
+    def _fields(self, outcome: Outcome) -> tuple[str, str, str, str]:
         if outcome is PASSED:
             return outcome
         lines = self.steady(outcome.message[: 8 * _CHARACTERS]).strip().splitlines()
-        return outcome.kind, outcome.error, "\n".join(lines[:_LINES])[:_CHARACTERS]
+        return (
+            outcome.kind,
+            outcome.error,
+            "\n".join(lines[:_LINES])[:_CHARACTERS],
+            self.steady(outcome.trace),
+        )

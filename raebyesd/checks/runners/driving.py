@@ -46,7 +46,15 @@ def conduct(
 
 def result_of(row: Row, test: str, origin: str, line: int = 0) -> Result:
     outcome = msgspec.convert(row.outcome, Outcome)
-    return Result(id=test, origin=origin, outcome=outcome, line=line, error=row.error, message=row.message)
+    return Result(
+        id=test,
+        origin=origin,
+        outcome=outcome,
+        line=line,
+        error=row.error,
+        message=row.message,
+        trace=row.trace,
+    )
 
 
 def _lay_out(stage: Stage, program: str, driver: tuple[str, ...], keep: Path) -> None:
@@ -74,5 +82,6 @@ def _report(records: list[Path], naming: Naming, root: Path) -> Report:
         rows += found
         report.reads |= {path: {""} for path in reads if not path.startswith("..")}
     for result in naming(rows):
-        report.add(replace(result, message=result.message.replace(f"{root}/", "")))
+        message, trace = (text.replace(f"{root}/", "") for text in (result.message, result.trace))
+        report.add(replace(result, message=message, trace=trace))
     return report

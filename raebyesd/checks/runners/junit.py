@@ -117,4 +117,5 @@ def _result(case: Element, suite: Element, stage: Stage) -> Result:
         if mark is not None and outcome == "failed"
         else "",
         message=brief(said.replace(f"{stage.root}/", "")),
+        trace="" if mark is None else brief((mark.text or "").replace(f"{stage.root}/", "")),
     )

@@ -3,7 +3,7 @@
 
 const { readFileSync } = require("fs");
 const { stripVTControlCharacters } = require("util");
-const { EXPECTED_FAILURE, NOTHING, PASSED, Session, skipped } = require("./session.cjs");
+const { EXPECTED_FAILURE, NOTHING, PASSED, Session, skipped, traceOf } = require("./session.cjs");
 
 let session;
 
@@ -27,16 +27,19 @@ function attach(run, jestConfig) {
 }
 
 // Jest keeps a failure as the text of its stack.
-function failureIn(stack) {
+function failureIn(stack, details) {
   const text = stripVTControlCharacters(stack).split(/^\s+at .*(?::\d+|<anonymous>)\)?$/m)[0];
   if (/\berror TS\d+/.test(text)) return { kind: "failed", error: "CompileError", message: text };
   const [, name = "Error", message = text] = /^\s*(\w*(?:Error|Exception))(?: \[\w+\])?: ([^]*)/m.exec(text) ?? [];
   const asserted = /^\s*(expect|assert)[.(]/.test(message);
-  return { kind: "failed", error: asserted ? "AssertionError" : name, message };
+  // Only for these matchers is `expected` what the value should have been.
+  const compared = /^to(Be|(Strict)?Equal)$/.test(details?.matcherResult?.name) ? details.matcherResult : details;
+  const trace = traceOf(compared, stripVTControlCharacters(stack));
+  return { kind: "failed", error: asserted ? "AssertionError" : name, message, trace };
 }
 
 function outcomeOf(test, lines) {
-  if (test.status === "failed") return failureIn(test.failureMessages[0] ?? "");
+  if (test.status === "failed") return failureIn(test.failureMessages[0] ?? "", test.failureDetails?.[0]);
   if (test.status !== "passed") return skipped(test.status === "todo" ? "todo" : "");
   // Before Jest 30, only the source says so.
   const failing = test.failing ?? /\b(it|test)\b[\w.]*\.failing\b/.test(lines()[test.location?.line - 1] ?? "");

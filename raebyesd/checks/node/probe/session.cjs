@@ -3,6 +3,7 @@
 
 const { openSync, writeSync } = require("fs");
 const path = require("path");
+const { inspect } = require("util");
 
 // Set below a runner, so that the runs which a project's tests start themselves stay silent.
 const INSIDE = "RAEBYES_NODE_RUNNER";
@@ -14,12 +15,25 @@ const skipped = (message) => ({ kind: "skipped", message });
 const EXPECTED_FAILURE = skipped("It is expected to fail.");
 const NOTHING = "(?!)"; // a pattern that no title matches
 
+// The two values that an assertion found unequal, and the frames. Vitest has made strings of the values.
+function traceOf(error, stack) {
+  const { expected, actual, operator, showDiff, diff, pass } = Object(error);
+  const unequal = operator ? /^(==|(deep)?(strict)?equal)$/i.test(operator) : showDiff || pass === false;
+  const shown = (value) =>
+    typeof value === "string" && typeof diff === "string"
+      ? value.replace(/\s+/g, " ")
+      : inspect(value, { breakLength: Infinity, compact: true, maxArrayLength: 30, maxStringLength: 200 });
+  const [wanted, got] = unequal ? [shown(expected), shown(actual)] : [];
+  const frames = String(stack ?? "").split("\n").filter((line) => /^\s+at |^\S+:\d+$/.test(line));
+  return [...(wanted === got ? [] : [`Expected: ${wanted}`, `Received: ${got}`]), ...frames.slice(0, 100)].join("\n");
+}
+
 function failure(error) {
   try {
     const { name = "Error", message, stack } = Object(error);
     // An error that came from another process may have its class only in its stack.
     const named = name === "Error" && /^\w+Error\b/.exec(stack)?.[0];
-    return { kind: "failed", error: String(named || name), message: String(message ?? error) };
+    return { kind: "failed", error: String(named || name), message: String(message ?? error), trace: traceOf(error, stack) };
   } catch {
     return { kind: "failed", error: "Error", message: "(its message cannot be printed)" };
   }
@@ -73,19 +87,19 @@ class Session {
   }
 
   // `project` keeps apart the runs of one file under several configs, of which the worst stands.
-  test({ file, titles, line = 0, project = "" }, { kind, error, message }) {
+  test({ file, titles, line = 0, project = "" }, { kind, error, message, trace }) {
     const name = [this.relative(file), ...titles].join("::");
     const count = (this.uses.get(`${project}\0${name}`) ?? 0) + 1;
     this.uses.set(`${project}\0${name}`, count);
     const id = count === 1 ? name : `${name}[#${count}]`;
     this.failed ||= kind === "failed";
     send(this.run, "test", id, JSON.stringify([this.relative(file), ...titles]), line);
-    send(this.run, "outcome", `${this.key}:${project}`, id, kind, error, message);
+    send(this.run, "outcome", `${this.key}:${project}`, id, kind, error, message, trace);
   }
 
-  unloaded(file, { kind, error, message }) {
+  unloaded(file, { kind, error, message, trace }) {
     this.failed ||= kind === "failed";
-    send(this.run, "unloaded", this.relative(file), kind, error, message);
+    send(this.run, "unloaded", this.relative(file), kind, error, message, trace);
   }
 
   // On replay, a test that left one of its snapshots unchecked has not shown that it still holds.
@@ -106,4 +120,5 @@ module.exports = {
   runnerAbove,
   send,
   skipped,
+  traceOf,
 };

@@ -1,0 +1,1 @@
+"""Aids for small models: the slicer, repair hints and the tournament."""
