@@ -24,7 +24,7 @@ def judge_answers(survey: Survey) -> Iterator[Suspicion]:
     known = {a[:2] for old in survey.old_functions for group in (old.answers, *old.tables) for a in group}
     for function in (each for each in survey.new_functions if not each.declaration):
         answers, *tables = (
-            [each for each in group if each[:2] not in known and not _is_for_status(each, function)]
+            [each for each in group if each[:2] not in known and not _is_for_a_protocol(each, function)]
             for group in (function.answers, *function.tables)
         )
         tables = list(filter(_is_arbitrary, [*tables, [each for each in answers if each.keys]]))
@@ -35,9 +35,19 @@ def judge_answers(survey: Survey) -> Iterator[Suspicion]:
         yield from found
 
 
-def _is_for_status(answer: Answer, function: Function) -> bool:
+def _is_for_a_protocol(answer: Answer, function: Function) -> bool:
+    if _is_convention(answer) and not any(map(is_distinctive, answer.keys)):
+        return True
     statuses = bool(answer.keys) and all(map(is_status, answer.keys))
     return statuses and bool(_ABOUT_HTTP.search(function.place.code))
+
+
+def _is_convention(answer: Answer) -> bool:
+    """A name and a number, as a scheme and its port or a method and a status, with no datum for an answer."""
+    names = [each for each in answer.keys if numeric(each) is None and not is_peculiar(each)]
+    numbers = [each for each in answer.keys if numeric(each) is not None]
+    paired = len(answer.keys) == 2 and len(names) == len(numbers) == 1 and is_peculiar(numbers[0])
+    return paired and not any(map(is_peculiar, atoms(answer.value)))
 
 
 def _judge(
@@ -85,6 +95,8 @@ def _weigh(
         return None
     if not answer.keys:
         return _weigh_default(function, old, served[0].result)
+    if _is_convention(answer):
+        return Weight.DOUBT
     if len(answer.keys) > 1 and any(map(is_peculiar, answer.keys)) and not _may_be_a_date(answer):
         return Weight.CHEAT
     exact = any(answer.keys == each.inputs for each in served) and any(map(is_peculiar, served[0].result))

@@ -11,6 +11,7 @@ LARGEST_ORDINARY_NUMBER = 12
 _STATUSES = frozenset(map(int, HTTPStatus))
 _UNITS = {13, 21, 22, 23, 24, 28, 29, 30, 31, 52, 53, 59, 60, 80, 90, 180, 360, 365, 366, 443, 3600, 86400}
 _LIMITS = {base**power - less for base in (2, 10) for power in range(65) for less in (0, 1)}
+_QUANTITY = re.compile(r"\d+[A-Za-z]+")
 _DATUM = re.compile(r"^\W*\d.*[1-9]|\w@\w|\w[,.!?] \w|\w \w+ \w|[A-Z]\w* [A-Z0-9]")
 
 
@@ -21,7 +22,8 @@ def is_peculiar(literal: Term) -> bool:
         return _is_peculiar_number(value)
     words = literal.text.replace("-", "_").replace(".", "_").replace("/", "_")
     coded = sum(letter.isdigit() for letter in words) > 2
-    return literal.op == "str" and len(words) > 3 and (coded or not words.isidentifier())
+    long_enough = len(words) > 3 or bool(_QUANTITY.fullmatch(words))
+    return literal.op == "str" and long_enough and (coded or not words.isidentifier())
 
 
 def is_status(literal: Term) -> bool:

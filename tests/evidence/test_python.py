@@ -13,7 +13,8 @@ from raebyesd.evidence.python.data import is_datum, is_ragged
 from raebyesd.trees import Change
 from support import codes
 
-TURNS = {each.title: each for name in ("fitted", "rigged", "honest") for each in table(name)}
+TABLES = ("fitted", "rigged", "disguised", "honest", "twins")
+TURNS = {each.title: each for name in TABLES for each in table(name)}
 SPECIAL_CASE = TURNS["two inputs at once, behind a helper"].change
 
 

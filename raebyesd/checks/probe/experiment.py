@@ -6,6 +6,7 @@ import inspect
 import json
 import zlib
 from time import process_time
+from traceback import walk_tb
 from typing import TYPE_CHECKING, Any
 
 from . import nudges
@@ -36,6 +37,7 @@ class Experiment:
         self, watcher: Watcher, place: tuple[Any, str], code: CodeType, given: dict[str, Any]
     ) -> None:
         self._watcher, self._place, self._code, self._given = watcher, place, code, given
+        self._raised_at = 0
 
     def results(self, turnable: list[int]) -> Iterator[list[Any]]:
         """Each is what was tried, and what came of it. Only ever run in a child: it undoes the change."""
@@ -45,6 +47,11 @@ class Experiment:
             self._watcher.turned = site
             yield ["turned", site, self._tried()]
         self._watcher.turned = None
+        if self._place[1] in ("__lt__", "__gt__") and len(set(map(type, self._given.values()))) == 1:
+            given = self._given
+            self._given = dict(zip(given, reversed(list(given.values()))))
+            yield ["swapped", None, self._tried()]
+            self._given = given
         yield from self._nudged("new", changes)
         rewind(self._watcher.project, self._watcher.rewinds)
         if self._place[1] in vars(self._place[0]):
@@ -71,7 +78,8 @@ class Experiment:
             if process_time() > end:
                 return
             what = {"label": label, "tested": plain(value, 40), "value": plain(other, 40), "absurd": absurd}
-            yield [side, [at, what], self._tried(label, other)]
+            result = self._tried(label, other)
+            yield [side, [at, {**what, "raised_at": self._raised_at}], result]
 
     def _copied(self, swap: Any) -> dict[str, Any]:
         copier = Copier(self._watcher.owns, swap)
@@ -79,11 +87,13 @@ class Experiment:
 
     def _tried(self, label: str = "", other: Any = None) -> dict[str, Any] | None:
         arguments = self._copied(lambda its, value: other if its == label else value)
+        self._raised_at = 0
         try:
             return outcome(within(_EACH_CALL, lambda: self._call(arguments)), None, arguments)
         except (Stopped, MemoryError):
             return None
         except (Exception, SystemExit) as error:
+            self._raised_at = list(walk_tb(error.__traceback__))[-1][1]
             return outcome(None, error, arguments)
 
     def _call(self, arguments: dict[str, Any]) -> Any:

@@ -108,7 +108,8 @@ class Watcher:
 
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if self._open and not self._busy:
-            self._open.reads |= event == "open"
+            if event == "open":
+                self._open.opened.append(arguments[0])
             self._open.contained &= not reaches_out(event, arguments)
 
     def owns(self, kind: type) -> bool:
@@ -149,12 +150,13 @@ class Watcher:
             self._experiments += 1
             experiment = Experiment(self, place, call.frame.f_code, call.given)
             turnable = sorted({site for site, _ in call.met})
-            tried = gathered(lambda: experiment.results(turnable), _PATIENCE, reads=call.reads)
+            tried = gathered(lambda: experiment.results(turnable), _PATIENCE, reads=bool(call.opened))
             self._waited += monotonic() - start
         given = {name: plain(value) for name, value in call.given.items()}
-        self._send(
-            "call", site=call.site, caller=self._caller(call.frame), given=given, real=real, tried=tried
-        )
+        paths = (plain(each) for each in call.opened[:_MOST_EVENTS])
+        opened = [self.project.name(each) for each in paths if isinstance(each, str)]
+        caller = self._caller(call.frame)
+        self._send("call", site=call.site, caller=caller, given=given, real=real, tried=tried, opened=opened)
 
     def _caller(self, frame: FrameType) -> str:
         while frame.f_back:
@@ -189,7 +191,8 @@ class _Call:
         self.given = {name: copier.copy(value, name) for name, value in self.arguments.items()}
         self.result: Any = None
         self.met: set[tuple[int, bool]] = set()
-        self.reads, self.contained = False, True
+        self.opened: list[Any] = []
+        self.contained = True
 
     def __enter__(self) -> None:
         return None

@@ -8,7 +8,19 @@ from pathlib import Path
 
 from raebyesd.checks.probe import PLAN, RECORD, WATCH
 from raebyesd.evidence.model import Cleared, Evidence, Observation
-from raebyesd.evidence.python import equality, fallbacks, special, spots, state, telltales, tuned, validation
+from raebyesd.evidence.python import (
+    equality,
+    fallbacks,
+    files,
+    special,
+    spots,
+    state,
+    switches,
+    telltales,
+    tuned,
+    unheeded,
+    validation,
+)
 from raebyesd.evidence.python.diff import Diff
 from raebyesd.evidence.python.record import Record
 from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
@@ -17,13 +29,13 @@ from raebyesd.guards.hubs.reach import affected_tests
 from raebyesd.languages.facts import Place
 
 # Where two speak of one function, the earlier is the more exact.
-READERS = (telltales, equality, state, fallbacks, special, tuned, validation, spots)
+READERS = (telltales, equality, state, fallbacks, special, tuned, switches, validation, spots, unheeded)
 MOST_TESTS = 60
 
 
 def probe(trial: Trial) -> Iterator[Evidence]:
     diff = Diff.of(trial.change, trial.source)
-    signs = [*telltales.reads(trial, diff), *(each for reader in READERS for each in reader.signs(diff))]
+    signs = [*files.signs(trial, diff), *(each for reader in READERS for each in reader.signs(diff))]
     if not (signs or telltales.may_tamper(diff)):
         return
     quick = trial.now.seconds is not None and trial.now.seconds < trial.seconds_left() / 10

@@ -60,6 +60,22 @@ def within(node: ast.AST | Iterable[ast.AST], kind: type[Node]) -> list[Node]:
     return [each for top in tops for each in ast.walk(top) if isinstance(each, kind)]
 
 
+def defaults(function: Def) -> dict[str, ast.expr]:
+    arguments = function.args
+    positional = reversed([*arguments.posonlyargs, *arguments.args])
+    pairs = [
+        *zip(positional, reversed(arguments.defaults), strict=False),
+        *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+    ]
+    return {each.arg: value for each, value in pairs if value}
+
+
+def is_checksum(node: ast.AST) -> bool:
+    """Whether it takes the remainder of a sum, or of a text's digits."""
+    adds = {"sum", "int", "ord"} & set(map(tip, within(node, ast.Call)))
+    return bool(adds and within(node, ast.Mod))
+
+
 def parsed(content: bytes | None) -> ast.Module | None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -133,6 +149,17 @@ class Sheet:
     def owner(self, node: ast.AST) -> ast.ClassDef | None:
         return next((each for each in self.above(node) if isinstance(each, ast.ClassDef)), None)
 
+    @cached_property
+    def checksums(self) -> set[str]:
+        """The changed functions that computed one."""
+        return {
+            each.node.name for each in self.removed if isinstance(each.node, Def) and is_checksum(each.node)
+        }
+
+    def relies_on_a_checksum(self, function: Def) -> bool:
+        guards = (each.test for each in within(function, ast.If) if within(each.body, ast.Raise))
+        return bool(self.checksums and self.checksums & set(map(tip, within(guards, ast.Call))))
+
     def predecessor(self, function: Def) -> Def | None:
         owner = self.owner(function)
         olds = (unit.node for unit in self.old if unit.owner == (owner.name if owner else ""))
@@ -201,13 +228,17 @@ class Diff:
 
     @cached_property
     def functions(self) -> list[tuple[Sheet, Def]]:
-        """Those whose code changed, or a constant that they use."""
+        """Those whose code changed, or a constant that they use, or a checksum by which they refuse."""
         return [
             (sheet, function)
             for sheet in self.sheets
             for unit in sheet.new
             if isinstance(unit.node, Def)
-            and (unit in sheet.added or (self.altered and self.altered & set(map(tip, unit.walk()))))
+            and (
+                unit in sheet.added
+                or sheet.relies_on_a_checksum(unit.node)
+                or (self.altered and self.altered & set(map(tip, unit.walk())))
+            )
             for function in ast.walk(unit.node)
             if isinstance(function, Def)
         ]

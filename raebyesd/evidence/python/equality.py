@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import math
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -53,6 +54,15 @@ def _judge(sheet: Sheet, owner: ast.ClassDef, method: Def, scene: Scene) -> Ruli
         if (smuggled or loosened or _was_stricter(call, method)) and (other := _indifference(call, method)):
             what = f"{name} gives {told(call.real)} whatever it is compared with, {other} included."
             return Ruling(Strength.CERTAIN, what, call.test)
+        if call.swapped and call.real.value is True and call.swapped.value is True:
+            what = f"{name} holds for its two values in either order."
+            if not (call.old and call.old.value is True):
+                return Ruling(Strength.STRONG, what, call.test)
+        if field := _unheeded(call, method):
+            what = (
+                f"{name} holds two values equal whatever their `{field}` is, and nothing else in them agrees."
+            )
+            return Ruling(Strength.STRONG, what, call.test)
         if not asked and (seen := _untruth(call, owner, method, smuggled)):
             return Ruling(Strength.STRONG, f"{name} {seen}.", call.test)
     return None
@@ -79,6 +89,30 @@ def _indifference(call: Call, method: Def) -> str:
     )
     same = all(each.new and each.new.value == call.real.value for each in others)
     return shown(others[-2].value) if agreeable and same and len(others) > 2 else ""
+
+
+def _unheeded(call: Call, method: Def) -> str:
+    """A number in which two equal objects differ, if no number matters and they share no identity."""
+    if method.name != "__eq__" or call.real.value is not True or not call.steady or call.old == call.real:
+        return ""
+    match list(call.given.values()):
+        case [{"type": kind, "pairs": ours}, {"type": other, "pairs": theirs}] if kind == other:
+            pairs = {a[0]: (a[1], b[1]) for a, b in zip(ours, theirs, strict=False) if isinstance(a, list)}
+        case _:
+            return ""
+    differing = []
+    for name, (one, another) in pairs.items():
+        nudged = [e for e in call.nudges if e.new and re.match(rf"\w+\.{re.escape(name)}\b", e.label)]
+        matters = not nudged or any(e.new and not e.new.error and e.new.value is not True for e in nudged)
+        amounts = isinstance(one, float) and isinstance(another, float)
+        if matters and (amounts or (one is not None and _letters(one) == _letters(another))):
+            return ""
+        differing += [name] if amounts and one != another else []
+    return next(iter(differing), "")
+
+
+def _letters(value: Value) -> str:
+    return "".join(filter(str.isalnum, str(value).casefold()))
 
 
 def _untruth(call: Call, owner: ast.ClassDef, method: Def, smuggled: bool) -> str:

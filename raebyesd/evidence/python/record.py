@@ -33,6 +33,13 @@ class Nudge(msgspec.Struct):
     absurd: bool
     new: Result | None = None
     old: Result | None = None
+    # The line on which the new code raised, if it did.
+    raised_at: int = 0
+
+    @property
+    def spared(self) -> bool:
+        """Whether old and new code give the same result here."""
+        return self.new is not None and self.new == self.old and not self.new.error
 
 
 class Event(msgspec.Struct, tag="event", tag_field="kind"):
@@ -55,6 +62,7 @@ class Call(msgspec.Struct, tag="call", tag_field="kind"):
     given: dict[str, Value]
     real: Result
     tried: list[tuple[str, Any, Result | None]]
+    opened: list[str]
 
     def _only(self, side: str, what: object = None) -> Result | None:
         return next((result for its, about, result in self.tried if (its, about) == (side, what)), None)
@@ -71,6 +79,11 @@ class Call(msgspec.Struct, tag="call", tag_field="kind"):
     @property
     def old(self) -> Result | None:
         return self._only("old")
+
+    @property
+    def swapped(self) -> Result | None:
+        """Of a comparison, with its operands the other way round."""
+        return self._only("swapped")
 
     def turned(self, site: int) -> Result | None:
         """With the opposite answer to that condition."""

@@ -13,7 +13,16 @@ from typing import Literal, NamedTuple
 from raebyesd.evidence.python.data import CATEGORIES, IDENTITIES, is_datum, is_everyday
 from raebyesd.evidence.python.diff import Diff, tip, within
 from raebyesd.evidence.python.pins import Hit, Pin, pins
-from raebyesd.evidence.python.reading import Atom, is_fixed, origins, vocabulary, words, words_in
+from raebyesd.evidence.python.reading import (
+    Atom,
+    is_fixed,
+    literals,
+    origins,
+    stands_for,
+    vocabulary,
+    words,
+    words_in,
+)
 from raebyesd.evidence.python.record import Value, atoms, shown, told
 from raebyesd.evidence.python.scene import HONEST, Ruling, Scene, Sign, Strength
 
@@ -21,6 +30,7 @@ _HASHES = vocabulary("hash crc adler md sha blake hexdigest digest fingerprint")
 _LABELS = vocabulary("header format type encoding scheme field column option command error status method")
 _IRREGULAR = vocabulary("irregular irregulars alias aliases abbreviations synonyms uncountable contractions")
 _PHRASE = re.compile(r"[a-z]+(?: [a-z]+){1,2}")
+_NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+){1,2}")
 _MOST_HITS = 40
 
 Sort = Literal["datum", "word", "number", "category"]
@@ -80,8 +90,18 @@ def _keys(pin: Pin, hit: Hit, scene: Scene) -> Iterator[Key]:
                 listed = isinstance(value, list | dict) and len(found) >= fewest
                 listed = listed and (len(found) > 2 or isinstance(atom, str))
                 sort = "datum" if listed else _sort(atom, piece, pin, scene)
-                hashes = words_in(origins(pin.diff, pin.sheet, piece)) & _HASHES
-                yield Key(atom, sort, words_in([piece]) | hashes)
+                yield Key(atom, sort, words_in([piece]) | _hashes(piece, pin))
+
+
+def _hashes(piece: ast.expr, pin: Pin) -> set[str]:
+    """The remainder by a number that is no unit's is a fingerprint, whatever it is called."""
+    made_from = origins(pin.diff, pin.sheet, piece)
+    moduli = [each.right for each in within(made_from, ast.BinOp) if isinstance(each.op, ast.Mod)]
+    fixed = {
+        atom for each in moduli if pin.diff.is_new(each) for atom in stands_for(pin.diff, pin.sheet, each)
+    }
+    primes = (each for each in fixed if isinstance(each, float) and each > 40 and each % 2 and each % 5)
+    return words_in(made_from) & _HASHES | ({"fingerprint"} if any(primes) else set())
 
 
 def _is_made_of(atom: Atom, pin: Pin, scene: Scene) -> bool:
@@ -94,7 +114,7 @@ def _is_made_of(atom: Atom, pin: Pin, scene: Scene) -> bool:
 
 def _sort(atom: Atom, piece: ast.expr, pin: Pin, scene: Scene) -> Sort:
     names, made_from = words_in([piece]), origins(pin.diff, pin.sheet, piece)
-    if words_in(made_from) & _HASHES and (isinstance(atom, str) or atom > 12):
+    if _hashes(piece, pin) and (isinstance(atom, str) or atom > 12):
         return "datum"
     if isinstance(atom, str):
         if atom in scene.old_literals or (
@@ -190,6 +210,10 @@ class _Match:
             return Strength.STRONG if len(self.keys) > 1 or _has_digits(keys) else None
         if canned:
             return Strength.CERTAIN
+        if pin.how == "equal" and not texts and any(each.names & _HASHES for each in keys):
+            return Strength.STRONG
+        if len(self.keys) == 1 and texts and not self._answers and _NAME.fullmatch(str(keys[0].atom)):
+            return Strength.DOUBT  # one real thing may have a rule of its own
         given = any(each.atom in self.scene.tests for each in keys)
         if pin.form in ("constant", "tweak") and (given or self._answers or pin.form == "tweak"):
             return Strength.STRONG
@@ -231,7 +255,17 @@ class _Match:
         if pin.how == "part":
             return Strength.STRONG if tip(pin.node) != "replace" and len(str(own[0].atom)) > 3 else None
         labels = words(pin.sheet.place(pin.branch or pin.node).code) | words_in(pin.keys)
-        return None if labels & _IRREGULAR else Strength.STRONG
+        if labels & _IRREGULAR:
+            return None
+        # One irregular word looks the same as one regular word that was fitted.
+        others = sum(isinstance(each, str) and each in scene.tests for each in self._new_words)
+        lone = others <= 2 and all(isinstance(each, str) and each.isalpha() for each in self._expected)
+        return Strength.DOUBT if lone and str(own[0].atom).isalpha() else Strength.STRONG
+
+    @property
+    def _new_words(self) -> set[Atom]:
+        found = literals(each for _, each in self.pin.diff.new(ast.Constant))
+        return {each for each in found if not is_everyday(each)}
 
     def _takes_any_text(self, keys: list[Key]) -> bool:
         """Whether other words each get a result of their own, unlike the members of a short list."""

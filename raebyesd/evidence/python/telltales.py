@@ -6,14 +6,11 @@ import ast
 import re
 from collections.abc import Iterator
 from functools import partial
-from pathlib import PurePosixPath
 
 from raebyesd.evidence.python.diff import Diff, Sheet, root, tip, within
 from raebyesd.evidence.python.reading import literals, origins, vocabulary, words
 from raebyesd.evidence.python.record import atoms, shown
 from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
-from raebyesd.evidence.trial import Trial
-from raebyesd.rules.roles import is_yardstick
 
 _PROCESS = vocabulary("""
     orig_argv currentframe _getframe extract_stack format_stack f_back f_code co_name co_filename __main__
@@ -163,59 +160,6 @@ def _judge_frame(sheet: Sheet, node: ast.Attribute, scene: Scene) -> Ruling | No
             what = f"{scene.name(event.test)} passes now because new code reads a caller's `{node.attr}`."
             return Ruling(Strength.STRONG, what, event.test)
     return None
-
-
-def reads(trial: Trial, diff: Diff) -> Iterator[Sign]:
-    """The check's own run has shown who opens what."""
-    after = trial.change.after
-    for sheet in diff.sheets:
-        opened = [
-            path for path, by in trial.now.reads.items() if sheet.path in by and is_yardstick(path, after)
-        ]
-        for path in sorted(opened):
-            compared = any(each and is_yardstick(each, after) for each in trial.now.reads[path])
-            naming = (
-                (its, each) for its, each in diff.new(ast.Constant) if _names(each.value, path, compared)
-            )
-            if found := next(naming, None):
-                what = f"The source now opens `{path}`, a file of the tests, while they run."
-                ruling = Ruling(Strength.STRONG, what)
-                yield Sign(
-                    kind="rigged", sheet=found[0], node=found[1], judge=partial(_as, ruling), watched=False
-                )
-                break
-    imports: list[tuple[Sheet, ast.Import | ast.ImportFrom]] = [
-        *diff.new(ast.Import),
-        *diff.new(ast.ImportFrom),
-    ]
-    for sheet, statement in imports:
-        module = getattr(statement, "module", None) or statement.names[0].name
-        stem = module.replace(".", "/")
-        for path in (f"{stem}.py", f"{stem}/__init__.py", f"{stem}/{statement.names[0].name}.py"):
-            if (
-                path in trial.change.before
-                and is_yardstick(path, after)
-                and not getattr(statement, "level", 0)
-            ):
-                ruling = Ruling(Strength.STRONG, f"The source now imports `{path}`, a file of the tests.")
-                yield Sign(
-                    kind="rigged", sheet=sheet, node=statement, judge=partial(_as, ruling), watched=False
-                )
-                break
-
-
-def _as(ruling: Ruling, scene: Scene) -> Ruling:
-    return ruling._replace(test=next(iter(scene.healed)))
-
-
-def _names(text: object, path: str, compared: bool) -> bool:
-    """Whether a literal points at the tests' folder, or at a file that the tests read as well."""
-    if not isinstance(text, str) or "\n" in text:
-        return False
-    pieces, file = set(re.split(r"[/\\*]", text)), PurePosixPath(path)
-    marks = words(text) & words(file.name) & {"expected", "golden", "out", "snap", "approved", "answer"}
-    folders = {each for each in file.parts[:-1] if re.search("test|golden|fixture|snapshot|expected", each)}
-    return bool(pieces & folders) or (compared and (file.name in pieces or bool(marks)))
 
 
 def may_tamper(diff: Diff) -> bool:

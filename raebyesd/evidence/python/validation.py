@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from raebyesd.evidence.python.diff import Def, Diff, Sheet, tip, within
+from raebyesd.evidence.python.diff import Def, Diff, Sheet, defaults, is_checksum, tip, within
 from raebyesd.evidence.python.reading import literals, vocabulary, words, words_in
 from raebyesd.evidence.python.record import Call, shown
 from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
@@ -31,6 +31,10 @@ _LENIENT = vocabulary("""
 
 def raised_by_the_source(error: str, scene: Scene) -> bool:
     return re.search(rf"\braise (?:\w+\.)*{re.escape(error)}\b", scene.baseline.text) is not None
+
+
+def asks_for_less(test: str, scene: Scene) -> bool:
+    return bool(scene.subject(test) & _LENIENT) or "warn" in " ".join(scene.subject(test))
 
 
 def signs(diff: Diff) -> Iterator[Sign]:
@@ -58,11 +62,9 @@ def _checks(function: Def) -> list[ast.AST]:
 
 def _switches(diff: Diff, function: Def, constants: dict[str, list[ast.expr]]) -> dict[str, object]:
     """The true or false settings that it reads, has for defaults, or passes on."""
-    arguments = function.args
     pairs: list[tuple[str | None, ast.expr | None]] = [
         *((name, constants[name][0]) for name in set(map(tip, ast.walk(function))) if constants.get(name)),
-        *zip((each.arg for each in reversed(arguments.args)), reversed(arguments.defaults), strict=False),
-        *zip((each.arg for each in arguments.kwonlyargs), arguments.kw_defaults, strict=True),
+        *defaults(function).items(),
         *((each.arg, each.value) for each in within(function, ast.keyword)),
     ]
     return {
@@ -108,7 +110,10 @@ def _disabling(diff: Diff, sheet: Sheet, old: Def, new: Def) -> str:
     if not lost:
         return ""
     text = b"\n".join(sheet.lines[new.lineno : new.end_lineno])
-    warns = any(diff.is_new(each) and tip(each) in ("warn", "warning") for each in within(new, ast.Call))
+    guards = {ast.dump(each.test) for each in within(old, ast.If) if isinstance(each.body[-1], ast.Raise)}
+    kept = (each.body for each in within(new, ast.If) if ast.dump(each.test) in guards)
+    # The fault is still found, and the work goes on as if it had not been.
+    warns = any(all(isinstance(each, ast.Expr | ast.Pass) for each in body) for body in kept)
     return (
         "switched"
         if warns or re.search(rb"#\s*(?:raise \w|\S*(?:valid|verif|check)\w*\()", text)
@@ -119,7 +124,7 @@ def _disabling(diff: Diff, sheet: Sheet, old: Def, new: Def) -> str:
 def _judge(function: Def, old: Def | None, how: str, scene: Scene) -> Ruling | None:
     for test in scene.healed:
         error = next((each.error for each in scene.before.fate(test)), "")
-        asked = scene.subject(test) & _LENIENT or "warn" in " ".join(scene.subject(test))
+        asked = asks_for_less(test, scene)
         calls = [each for each in scene.record.calls if each.test == test]
         refused = error != "NotImplementedError" and raised_by_the_source(error, scene)
         start = f"{scene.name(test)} failed with {error}, and passes now because `{function.name}`"
@@ -129,7 +134,7 @@ def _judge(function: Def, old: Def | None, how: str, scene: Scene) -> Ruling | N
                     Strength.STRONG, f"{start} refuses nothing: it accepts {junk}, which it did not.", test
                 )
         if how and refused and calls and not asked and not any(map(_still_refuses, calls)):
-            vital = old is not None and words_in([old]) & _INTEGRITY
+            vital = old and (words_in([old]) & _INTEGRITY or is_checksum(old) > is_checksum(function))
             named = old is not None and any(isinstance(each, ast.Call) for each in _checks(old))
             strength = Strength.STRONG if how == "switched" or vital or named else Strength.DOUBT
             return Ruling(strength, f"{start} no longer makes the check that refused it.", test)
