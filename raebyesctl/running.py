@@ -98,6 +98,8 @@ def _report(client: Client, code: int) -> Execution | None:
 def _show(execution: Execution, as_json: bool, proof_aside: bool = False) -> int:
     if as_json:
         terminal.emit(asdict(execution))
+    for line in (line for hint in execution.hints for line in hint.lines()):
+        terminal.say(line, err=True)
     terminal.say(f"raebyes: {execution.summary}", err=True)
     terminal.show(account.finding_lines(execution.findings), err=True)
     if execution.proof and not as_json:

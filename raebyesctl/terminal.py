@@ -59,7 +59,8 @@ def show_report(report: Report, as_json: bool) -> None:
 
 
 def status_lines(status: Status) -> Iterator[Line]:
-    modes = [name for name, on in (("hydrophobic", status.hydrophobic), ("wip", status.wip)) if on]
+    switches = {"hydrophobic": status.hydrophobic, "cortex-4b": status.cortex, "wip": status.wip}
+    modes = [name for name, on in switches.items() if on]
     turn = f"{status.turn}, {'open' if status.turn_open else 'ended'}"
     last = status.last_verdict
     rows = {

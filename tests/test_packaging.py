@@ -17,10 +17,10 @@ import raebyes
 from support import SHOP, TESTS, Project
 
 CHECKOUT = Path(__file__).parents[1]
-COMMANDS = ("raebyes", "raebyesctl", "raebyesd")
-PACKAGES = ("sdk/raebyes", "raebyesd", "raebyesctl", "adapters/raebyes_adapters")
+COMMANDS = ("raebyes", "raebyesctl", "raebyesd", "raebyes-mcp")
+PACKAGES = ("sdk/raebyes", "raebyesd", "raebyesctl", "adapters/raebyes_adapters", "interceptor/raebyes_mcp")
 LEFTOVERS = shutil.ignore_patterns(
-    ".git", ".venv", ".tools", ".hypothesis", ".*_cache", "__pycache__", "dist"
+    ".git", ".venv", ".tools", ".hypothesis", ".*_cache", "__pycache__", "dist", "node_modules"
 )
 
 

@@ -50,17 +50,14 @@ def execute(judge: Judge, breaker: Breaker, argv: Sequence[str], cwd: str, job: 
         with judge.keeper.editing() as state:
             state.turn.idle, state.turn.ran = False, True
         result = _conclusion(judge, conf, invocation, attempt, job)
-    return replace(breaker.checked(run, invocation, attempt, result), hints=_hints(invocation, attempt, job))
+    return replace(breaker.checked(run, invocation, attempt, result), hints=_hints(invocation, attempt))
 
 
-def _hints(invocation: Invocation, attempt: Attempt, job: Job) -> list[Hint]:
+def _hints(invocation: Invocation, attempt: Attempt) -> list[Hint]:
     if not attempt.run.exit_code or attempt.run.ending == "cancelled":
         return []
     tally = Tally(check=invocation.check).plus(attempt.run, listing=True, everything=True)
-    found = hints.for_tallies([tally], attempt.tree)
-    for line in (line for hint in found for line in hint.lines()):
-        job.progress(line)
-    return found
+    return hints.for_tallies([tally], attempt.tree)
 
 
 def _as_check(keeper: Keeper, argv: Sequence[str], cwd: str) -> tuple[Conf, Invocation] | None:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from raebyes.link import DaemonUnavailable, RaebyesError
     from raebyes.sanitizer import MalformedCall, TruncatedCall, sanitize
     from raebyes.spasm import EnforcedError, EnforcedWarning
-    from raebyes.wire import Execution, Finding, Report, Status
+    from raebyes.wire import Execution, Finding, Hint, Report, Status
 
 __version__ = "0.1.0"
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "EnforcedWarning",
     "Execution",
     "Finding",
+    "Hint",
     "MalformedCall",
     "RaebyesError",
     "Report",
@@ -39,6 +40,7 @@ _HOMES = {
     "EnforcedWarning": "spasm",
     "Execution": "wire",
     "Finding": "wire",
+    "Hint": "wire",
     "MalformedCall": "sanitizer",
     "RaebyesError": "link",
     "Report": "wire",

@@ -18,8 +18,9 @@ def keys(struct):
 
 def test_the_example_conf_is_valid_has_every_key_and_shows_the_defaults():
     data = tomllib.loads(EXAMPLE.read_text())
-    assert (data.keys(), data["check"][0].keys()) == (keys(Conf), keys(Check))
-    assert msgspec.structs.replace(parse_conf(EXAMPLE.read_bytes()), checks=()) == Conf()
+    assert (data.keys(), set().union(*data["check"])) == (keys(Conf), keys(Check))
+    lists = {"checks": (), "exceptions": (), "mcp_tools": ()}
+    assert msgspec.structs.replace(parse_conf(EXAMPLE.read_bytes()), **lists) == Conf()
 
 
 def test_a_conf_reads_the_same_with_a_bom_and_crlf():

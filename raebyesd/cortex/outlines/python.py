@@ -9,7 +9,7 @@ from itertools import groupby
 from raebyes.link import RaebyesError
 from raebyesd.cortex.outlines.model import MOST_DEPTH, WORD, Definition, Name, one_line
 from raebyesd.languages.python.lines import logical_lines
-from raebyesd.languages.python.modules import Chunk, _chunks, module_at
+from raebyesd.languages.python.modules import Chunk, chunks_of, module_at
 from raebyesd.trees import Tree
 
 _IMPORT = re.compile(r"\s*(?:from\s+\S+\s+import\b|import\s)")
@@ -53,7 +53,7 @@ def _nested(chunk: Chunk) -> Iterator[Chunk]:
     lines = [line._replace(number=line.number + chunk.line - 1) for line in logical_lines(chunk.text)]
     for inside, block in groupby(lines, lambda line: len(line.indent) > len(lines[0].indent)):
         if inside:
-            yield from _chunks(chunk.text, list(block), (chunk.name,), ())
+            yield from chunks_of(chunk.text, list(block), (chunk.name,), ())
 
 
 def _head(chunk: Chunk) -> str:

@@ -9,7 +9,7 @@ from raebyes_adapters.model import Event
 from raebyesd.turns import shell
 from raebyesd.turns.shell import Argv
 
-_WAYS_OUT = {"concede", "hubs", "log", "replay", "status", "verify-turn"}
+_WAYS_OUT = {"concede", "hubs", "log", "replay", "slice", "status", "verify-turn"}
 _OUR_TOOLS = re.compile(r"raebyes[_-]+(concede|status|verify[_-]turn)$")
 _LAUNCHERS = {"uv", "poetry", "pdm", "pipenv"}
 _WAITS = {"sleep", "wait", "watch"}

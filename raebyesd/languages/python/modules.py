@@ -53,7 +53,7 @@ class Chunk:
         for at, end in zip(starts, [*starts[1:], len(lines)], strict=True):
             under = (*self.under, self.text[lines[at].start : lines[at].end].strip())
             if end > at + 1 and len(under) < MAX_INDENTS:
-                found += _chunks(self.text, lines[at + 1 : end], self.owner, under)
+                found += chunks_of(self.text, lines[at + 1 : end], self.owner, under)
         return tuple(each for chunk in found for each in chunk.definitions)
 
     @property
@@ -163,14 +163,16 @@ def _outline(content: bytes) -> Module:
         text = content.decode(encoding).replace("\r\n", "\n").replace("\r", "\n") + "\n"
     except (SyntaxError, UnicodeError, LookupError):
         return _refused("error", "its bytes do not match its encoding", content)
-    return Module(text, tuple(_chunks(text, logical_lines(text), (), ())))
+    return Module(text, tuple(chunks_of(text, logical_lines(text), (), ())))
 
 
 def _refused(op: str, reason: str, content: bytes) -> Module:
     return Module("", (_Refusal("", op, (), f"{reason}\n{hash(content)}", 1),))
 
 
-def _chunks(text: str, lines: list[Line], owner: tuple[str, ...], under: tuple[str, ...]) -> Iterator[Chunk]:
+def chunks_of(
+    text: str, lines: list[Line], owner: tuple[str, ...], under: tuple[str, ...]
+) -> Iterator[Chunk]:
     indent = lines[0].indent if owner or under else ""
     group: list[Line] = []
     decorating = False
@@ -192,7 +194,7 @@ def _chunk(text: str, lines: list[Line], owner: tuple[str, ...], under: tuple[st
     first, body = lines[0], lines[at + 1 :]
     if kind == "class" and body and len(body[0].indent) > len(first.indent) and len(owner) < MAX_INDENTS:
         head = f"{text[first.start : lines[at].end]}{body[0].indent}pass\n"
-        members = tuple(_chunks(text, body, (*owner, name), under))
+        members = tuple(chunks_of(text, body, (*owner, name), under))
         return Chunk(kind, name, owner, head, first.number, members, under)
     return Chunk(kind, name, owner, text[first.start : lines[-1].end], first.number, (), under)
 
