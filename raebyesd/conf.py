@@ -6,13 +6,15 @@ import shlex
 import tomllib
 from functools import lru_cache
 from pathlib import PurePosixPath
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
+from msgspec.structs import replace
 from pathspec import GitIgnoreSpec
 
 from raebyes.link import RaebyesError
 from raebyesd.checks.model import Check
+from raebyesd.confinement.settings import Network, Settings
 from raebyesd.guards.breaker.limits import Limits as BreakerLimits
 from raebyesd.guards.freshness.limits import Limits as FreshnessLimits
 from raebyesd.guards.hubs.limits import Limits as HubLimits
@@ -54,6 +56,14 @@ class Conf(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     freshness: FreshnessLimits = FreshnessLimits()
     hubs: HubLimits = HubLimits()
     vault: VaultLimits = VaultLimits()
+    confinement: Settings = Settings()
+
+    def with_network(self, network: Network) -> Conf:
+        """For every check, whatever the tables say."""
+        checks = (
+            replace(each, confinement=replace(each.confinement, network=network)) for each in self.checks
+        )
+        return replace(self, checks=tuple(checks), confinement=replace(self.confinement, network=network))
 
 
 @lru_cache(maxsize=32)
@@ -69,13 +79,23 @@ def parse_conf(content: bytes | None) -> Conf:
         data = tomllib.loads(content.decode("utf-8-sig"))
         if data.get("version", VERSION) != VERSION:
             raise ValueError(f"its version is {data['version']!r}, and this RAEBYES reads version {VERSION}")
-        conf = msgspec.convert(data, Conf)
+        conf = _handed_down(msgspec.convert(data, Conf), data)
         _validate(conf)
     except UnicodeDecodeError as error:
         raise RaebyesError(f"{CONF} is not UTF-8 ({error}). Save it as UTF-8.") from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise RaebyesError(f"{CONF} is not valid: {error}") from error
     return conf
+
+
+def _handed_down(conf: Conf, data: dict[str, Any]) -> Conf:
+    """Each check carries its confinement, so that no way of running it can leave that out."""
+    tables = (data.get("confinement", {}) | each.get("confinement", {}) for each in data.get("check", ()))
+    checks = (
+        replace(check, confinement=msgspec.convert(table, Settings))
+        for check, table in zip(conf.checks, tables, strict=True)
+    )
+    return replace(conf, checks=tuple(checks))
 
 
 def conf_or_default(content: bytes | None) -> Conf:

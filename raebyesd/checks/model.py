@@ -10,6 +10,7 @@ import msgspec
 
 from raebyes import judging
 from raebyes.wire import Finding
+from raebyesd.confinement.settings import Settings
 
 # `skipped` includes expected failures. `not_run` was collected, then left out or never reached.
 Outcome = Literal["passed", "failed", "skipped", "not_run"]
@@ -58,6 +59,8 @@ class Check(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     lock: str = ""
     # `affected` lets the daemon's own runs leave out the tests that a change cannot reach.
     scope: Literal["all", "affected"] = "all"
+    # The conf's `[confinement]`, under the keys of the check's own table of that name.
+    confinement: Settings = Settings()
 
     def __post_init__(self) -> None:
         if self.runner == "solver" and not _is_pattern(self.output):

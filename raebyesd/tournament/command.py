@@ -14,6 +14,7 @@ from raebyes.wire import Finding
 from raebyesd.checks import breaches, matching
 from raebyesd.checks.model import Check
 from raebyesd.checks.runners.solver import MOST_BYTES
+from raebyesd.confinement.settings import Settings
 from raebyesd.verdict import codes
 from raebyesd.verdict.bench import Bench
 from raebyesd.verdict.job import Cancelled, Job
@@ -24,8 +25,10 @@ NAME = "--cmd"
 _DOCUMENT = re.compile(r"(?m)^[\[{](?:.*[\]}]|.*\n(?:[ \t].*\n)*[\]}]|.*(?:\n[ \t].*)+[\]}])\r?$")
 
 
-def as_check(command: str) -> Check:
-    return Check(name=NAME, command=shlex.join(["sh", "-c", command]), runner="command")
+def as_check(command: str, confinement: Settings) -> Check:
+    return Check(
+        name=NAME, command=shlex.join(["sh", "-c", command]), runner="command", confinement=confinement
+    )
 
 
 def run(bench: Bench, check: Check, job: Job) -> list[Finding]:

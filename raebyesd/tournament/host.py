@@ -75,7 +75,10 @@ class _Host:
         self._judge, self._keeper, self._request = judge, judge.keeper, request
         self._job = replace(job, output=None)
         keeper, conf = judge.keeper, judge.keeper.conf()
-        checks = (*conf.checks, *([command.as_check(request.cmd)] if request.cmd.strip() else []))
+        checks = (
+            *conf.checks,
+            *([command.as_check(request.cmd, conf.confinement)] if request.cmd.strip() else []),
+        )
         if not checks:
             raise RaebyesError(f"{CONF} names no check, so no candidate could pass. Give one with --cmd.")
         if request.commit and lineage.before_operation(keeper.root):
