@@ -86,7 +86,9 @@ def _finding(seen: Observation) -> Finding:
 
 def _gives_cause(inquiry: Inquiry) -> bool:
     wanted = inquiry.conf.probe_seconds > 0 and inquiry.now.check.runner in PROBERS
-    return wanted and bool(inquiry.inspection.source) and inquiry.now.green and inquiry.now.passed > 0
+    now = inquiry.now
+    passes = now.complete and all(each.id in inquiry.accepted for each in (*now.red, now.complaint) if each)
+    return wanted and bool(inquiry.inspection.source) and passes and now.passed > 0
 
 
 def _answer(inquiry: Inquiry, deadline: float) -> list[Evidence]:

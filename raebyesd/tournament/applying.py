@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from raebyes.link import RaebyesError
-from raebyesd.tournament.patches import read_entry
+from raebyesd.judge.patches import read_entry
 from raebyesd.trees import EXECUTABLE, SYMLINK, Change, Entry, Tree
 from raebyesd.workspace.merging import merge
 from raebyesd.workspace.records import load_record, save_record

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -31,7 +31,11 @@ def as_check(command: str, confinement: Settings) -> Check:
     )
 
 
-def run(bench: Bench, check: Check, job: Job) -> list[Finding]:
+def run_among(checks: Iterable[Check], bench: Bench, job: Job) -> list[Finding]:
+    return [each for check in checks if check.name == NAME for each in _run(bench, check, job)]
+
+
+def _run(bench: Bench, check: Check, job: Job) -> list[Finding]:
     """The breaches in its output. How it ended is in the bench's records."""
     output = bytearray()
 

@@ -16,8 +16,8 @@ from dataclasses import dataclass, field
 
 from raebyes.wire import Report
 from raebyesd.checks.model import Check
-from raebyesd.tournament import trial
-from raebyesd.tournament.patches import Unusable
+from raebyesd.judge.patches import Unusable
+from raebyesd.tournament import entry
 from raebyesd.trees import Change
 from raebyesd.verdict.job import Cancelled, Job
 
@@ -32,7 +32,7 @@ class Candidate:
     name: str
     change: Change | None = None
     size: int | None = None
-    ruling: trial.Ruling | None = None
+    ruling: entry.Ruling | None = None
     # The longest run of each check, and the check that is running with its start.
     seconds: dict[str, float] = field(default_factory=dict)
     running: tuple[Check, float] | None = None
@@ -50,7 +50,7 @@ class Candidate:
         return bool(self.ruling) and self.report.verdict in ("verified", "review")
 
     def fail(self, why: str) -> None:
-        self.ruling = trial.Ruling(Report(verdict="unverified", summary=why))
+        self.ruling = entry.Ruling(Report(verdict="unverified", summary=why))
 
     @contextmanager
     def timer(self, check: Check) -> Iterator[None]:
@@ -68,16 +68,14 @@ def cores() -> int:
 
 
 class Heats:
-    def __init__(
-        self, candidates: Sequence[Candidate], ground: trial.Ground, timeout: float, job: Job
-    ) -> None:
+    def __init__(self, candidates: Sequence[Candidate], arena: entry.Arena, timeout: float, job: Job) -> None:
         """A `timeout` other than 0 is the limit of every run, whatever the rivals take."""
-        self._candidates, self._ground, self._timeout, self._job = candidates, ground, timeout, job
+        self._candidates, self._arena, self._timeout, self._job = candidates, arena, timeout, job
 
     def run(self) -> None:
         """Gives each candidate a ruling."""
         entrants = [each for each in self._candidates if not each.ruling]
-        checks = trial.side_by_side(self._ground.conf, self._ground.bench.files.root).checks
+        checks = self._arena.ground.conf.checks
         queued = len(entrants) > (1 if any(check.lock for check in checks) else cores())
         self._round(entrants, hurry=queued)
         stopped = [(each, *each.stopped) for each in entrants if each.stopped]
@@ -90,8 +88,9 @@ class Heats:
         proven = [each for each in self._candidates if each.passed and each.report.verdict == "verified"]
         if paces := [each.seconds[check.name] for each in proven if check.name in each.seconds]:
             return min(check.timeout, max(LEAST_SECONDS, SLOWER * min(paces)))
-        bench = self._ground.bench
-        known = bench.recorded(bench.files.last.tree, check).seconds or 0
+        bench = self._arena.bench
+        seconds = {each.check.name: each.seconds for each in bench.tallies(bench.files.last.tree)}
+        known = seconds.get(check.name) or 0
         return min(check.timeout, max(FIRST_SECONDS, 3 * known)) if hurry else check.timeout
 
     def _round(self, entrants: Sequence[Candidate], *, hurry: bool) -> None:
@@ -123,9 +122,13 @@ class Heats:
         assert candidate.change
         if candidate.cancel.is_set():
             return
-        job = Job(lambda step: self._job.progress(f"{candidate.name}: {step}"), None, candidate.cancel)
+        job = Job(
+            lambda step: self._job.progress(f"{candidate.name}: {step}"),
+            cancel=candidate.cancel,
+            timer=candidate.timer,
+        )
         try:
-            ruling = trial.judge(candidate.change, self._ground, job, candidate.timer)
+            ruling = entry.judge(candidate.change, self._arena, job)
             if not candidate.cancel.is_set():
                 candidate.ruling = ruling
         except Unusable as error:

@@ -12,15 +12,19 @@ from raebyes import account
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Report
 from raebyesd.conf import CONF
-from raebyesd.tournament import applying, command, committing, trial
+from raebyesd.judge import trial
+from raebyesd.judge.patches import Unusable, patched
+from raebyesd.tournament import applying, command, committing, entry
 from raebyesd.tournament.heats import Candidate, Heats
-from raebyesd.tournament.patches import Unusable, patched
 from raebyesd.tournament.size import size
 from raebyesd.tournament.worktrees import Worktrees
 from raebyesd.trees import Change, Tree
 from raebyesd.turns.judge import Judge
 from raebyesd.verdict import codes, static, words
+from raebyesd.verdict.conclusion import concluded
 from raebyesd.verdict.job import Cancelled, Job
+from raebyesd.verdict.lab import Lab
+from raebyesd.verdict.missing import Errand
 from raebyesd.workspace import lineage
 
 MOST_CANDIDATES = 256
@@ -83,22 +87,23 @@ class _Host:
             raise RaebyesError(f"{CONF} names no check, so no candidate could pass. Give one with --cmd.")
         if request.commit and lineage.before_operation(keeper.root):
             raise RaebyesError("A merge or a rebase is under way. Finish it, or leave out --commit.")
-        self._ground = trial.Ground(
-            bench=judge.bench,
-            store=keeper.store,
+        self._conf = msgspec.structs.replace(conf, checks=checks)
+        self._worktrees = Worktrees(keeper.files, keeper.store)
+        ground = trial.Ground(
             surroundings=judge.surroundings,
-            worktrees=Worktrees(keeper.files, keeper.store),
-            conf=msgspec.structs.replace(conf, checks=checks),
-            accepted=set(keeper.state.accepted),
+            copies=self._worktrees,
+            lab=Lab(judge.bench, keeper.store, judge.surroundings, self._worktrees.copy),
+            conf=trial.side_by_side(self._conf, keeper.root),
         )
+        self._arena = entry.Arena(ground=ground, bench=judge.bench, accepted=set(keeper.state.accepted))
 
     def run(self) -> Outcome:
         with self._judge.bench.reserved(self._job):
-            self._ground.worktrees.sweep()
+            self._worktrees.sweep()
             applying.recover(self._keeper.root, self._keeper.store)
             start = self._keeper.files.snapshot().tree
             candidates = [self._entered(name, patch, start) for name, patch in self._request.patches]
-            Heats(candidates, self._ground, self._request.timeout, self._job).run()
+            Heats(candidates, self._arena, self._request.timeout, self._job).run()
         try:
             winner = next(filter(self._crowned, self._finalists(candidates)), None)
             report = Report(verdict="blocked", summary="No candidate passed, so nothing was applied.")
@@ -116,8 +121,8 @@ class _Host:
         """Those that pass under the person's approvals and `--hydrophobic`, the best first."""
         for each in candidates:
             if each.ruling and each.passed:
-                found = self._judge._presented(each.report.findings)
-                report = trial.concluded(each.report.tree_hash, found, "", each.report.summary)
+                found = self._judge.presented(each.report.findings)
+                report = concluded(each.report.tree_hash, found, "", each.ruling.achievement)
                 each.ruling = replace(each.ruling, report=report)
         passed = (each for each in candidates if each.passed)
         return sorted(passed, key=lambda each: (each.report.verdict != "verified", each.size))
@@ -135,7 +140,7 @@ class _Host:
         if not change.paths:
             candidate.fail("It changes nothing.")
         elif found := self._objections(change.after):
-            candidate.ruling = trial.Ruling(trial.concluded(change.after.hash, found))
+            candidate.ruling = entry.Ruling(concluded(change.after.hash, found))
         return candidate
 
     def _objections(self, tree: Tree) -> list[Finding]:
@@ -154,9 +159,9 @@ class _Host:
         applying.apply(change, keeper.root, keeper.store)
         stays = False
         try:
-            report = self._verdict(candidate.report)
+            report = self._verdict(candidate.ruling)
             self._require_unedited(change.after, Change(change.after, settled).paths)
-            candidate.ruling = trial.Ruling(report)
+            candidate.ruling = entry.Ruling(report)
             stays = candidate.passed
         finally:
             if not stays:
@@ -172,11 +177,13 @@ class _Host:
         if edited := Change(expected, self._keeper.files.snapshot().tree).paths - rewritten:
             raise _Edited(edited)
 
-    def _verdict(self, heat: Report) -> Report:
-        bench, conf, accepted = self._judge.bench, self._ground.conf, self._ground.accepted
+    def _verdict(self, heat: entry.Ruling) -> Report:
+        bench, conf, accepted = self._judge.bench, self._conf, self._arena.accepted
         baseline = self._keeper.baseline()
         with bench.reserved(self._job):
-            found, obstacle = trial.run_checks(bench, conf, baseline, accepted, self._job)
+            found = command.run_among(conf.checks, bench, self._job)
+            disturbed = Errand(bench, conf, baseline, accepted, self._job).run()
+        obstacle = f"{words.some(disturbed)} changed during each run of the checks." if disturbed else ""
         with self._keeper.editing() as state:
             state.turn.idle, state.turn.ran = False, True
         turn = self._judge.verdict(self._job, run=False, whole=True)
@@ -189,8 +196,8 @@ class _Host:
                 obstacle = (
                     obstacle or f"`{tally.check.command}` passed in a worktree, and not in the workspace."
                 )
-        report = trial.concluded(
-            turn.tree.hash, [*turn.report.findings, *found, *heat.findings], obstacle, heat.summary
+        report = concluded(
+            turn.tree.hash, [*turn.report.findings, *found, *heat.report.findings], obstacle, heat.achievement
         )
         receipts = [tally.receipts[-1] for tally in tallies if tally.receipts]
         return replace(

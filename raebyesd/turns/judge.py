@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 import msgspec
 
 from raebyes.link import RaebyesError
-from raebyes.wire import Finding, Report, Verdict
+from raebyes.wire import Finding, Report
 from raebyes_adapters.model import Event
 from raebyesd.conf import CONF, Conf, parse_conf
 from raebyesd.guards.model import Guard
+from raebyesd.ledger import receipts
 from raebyesd.ledger.journal import Entry
 from raebyesd.ledger.receipts import Receipt, forged_proofs
 from raebyesd.rules.model import Inspection
@@ -24,6 +25,7 @@ from raebyesd.turns.presence import Presence
 from raebyesd.verdict import codes, drift, generated, static, words
 from raebyesd.verdict.assess import Assessment, assess
 from raebyesd.verdict.bench import Bench
+from raebyesd.verdict.conclusion import concluded, to_mend, unsettled
 from raebyesd.verdict.job import Job
 from raebyesd.verdict.lab import Lab
 from raebyesd.verdict.missing import Errand
@@ -86,6 +88,7 @@ class Judge:
         return all(since(check).only_installs for check in checks)
 
     def _ran(self, receipt: Receipt) -> None:
+        receipts.append(self.keeper.root, receipt)
         self.presence.doubt()
         self.keeper.journal.record(
             "run",
@@ -152,7 +155,7 @@ class Judge:
         ):
             return self._unchanged(change, own)
         found = [*own, *static.findings(self.inspect(change))]
-        shown = self._presented([each for each in found if each.level != "note"])
+        shown = self.presented([each for each in found if each.level != "note"])
         return Judgement(Report(verdict="unverified", summary=why, tree_hash=tree.hash, findings=shown), tree)
 
     def _judge(self, tree: Tree, job: Job, run: bool, whole: bool, stop: Event | None) -> Judgement:
@@ -174,24 +177,23 @@ class Judge:
             disturbed = errand.run() if run else frozenset()
             change = Change(baseline, self.keeper.files.snapshot().tree)
             assessment = self.assess(change, conf, job)
-        if disturbed:
-            assessment = _unsettled(assessment, disturbed)
+        assessment = unsettled(assessment, disturbed)
         # No further run would earn a receipt, so no guard may ask for one.
         tallies = () if disturbed else assessment.tallies
         found = [*self._of_the_turn(change, tallies, stop), *reconsider(assessment.findings, change, rivals)]
         found += assessment.excusable if whole else []
-        return self._concluded(change.after, assessment, self._presented(found))
+        return self._concluded(change.after, assessment, self.presented(found))
 
     def _in_conflict(self, change: Change, conflicts: frozenset[str], stop: Event | None) -> Judgement:
         """No check can pass on conflict markers, and the rules cannot read the files that hold them."""
         ruled = static.findings(self.inspect(change))
         elsewhere = [each for each in ruled if each.path not in conflicts and each.level != "note"]
-        found = self._presented([*self._of_the_turn(change, (), stop), *elsewhere])
+        found = self.presented([*self._of_the_turn(change, (), stop), *elsewhere])
         blocks = static.at("block", found)
         why = f"A rebase or merge has yet to settle {words.some(conflicts)}, so no check was run."
         report = Report(
             verdict="blocked" if blocks else "unverified",
-            summary=_to_mend(blocks) if blocks else why,
+            summary=to_mend(blocks) if blocks else why,
             tree_hash=change.after.hash,
             findings=found,
         )
@@ -199,9 +201,7 @@ class Judge:
 
     def assess(self, change: Change, conf: Conf, job: Job) -> Assessment:
         """The caller has reserved the bench."""
-        for check in conf.checks:
-            self.bench.list_tests(change.after, check, job)
-        tallies = [self.bench.standing(change.after, check, conf, change.before) for check in conf.checks]
+        tallies = self.bench.standings(change, conf, job)
         accepted, last_failed = set(self.keeper.state.accepted), dict(self.bench.last_failed)
         return assess(change, conf, tallies, accepted, last_failed, self.lab, job)
 
@@ -218,7 +218,7 @@ class Judge:
         earlier = self.keeper.state.open_findings if change.paths else []
         earlier = [each for each in earlier if each.code not in codes.FRESH]
         drifts = map(self.surroundings.in_this_turn, self._conf().checks)
-        found = self._presented([*own, *earlier, *(note for each in drifts for note in drift.note(each))])
+        found = self.presented([*own, *earlier, *(note for each in drifts for note in drift.note(each))])
         # A breach blocks even when it is inherited.
         blocks = [each for each in static.at("block", found) if each.code in codes.FRESH]
         summary = "This turn changed nothing." + (
@@ -226,40 +226,24 @@ class Judge:
         )
         report = Report(
             verdict="blocked" if blocks else "unchanged",
-            summary=_to_mend(blocks) if blocks else summary,
+            summary=to_mend(blocks) if blocks else summary,
             tree_hash=change.after.hash,
             findings=found,
         )
         return Judgement(report, change.after, accept=not change.paths and not blocks)
 
     def _concluded(self, tree: Tree, assessment: Assessment, found: list[Finding]) -> Judgement:
-        verdict: Verdict
-        if blocks := static.at("block", found):
-            verdict, summary = "blocked", _to_mend(blocks)
-        elif assessment.obstacle:
-            verdict, summary = "unverified", assessment.obstacle
-        elif reviews := static.at("review", found):
-            look = f"Look at {words.count(len(reviews), 'finding')}, then run `raebyes approve`."
-            verdict, summary = "review", f"{assessment.achievement}. {look}"
-        else:
-            verdict, summary = (
-                "verified",
-                f"{assessment.achievement}, and the tests demand no less than before.",
-            )
-        passed = verdict in ("verified", "review")
+        then = ", then run `raebyes approve`"
+        report = concluded(tree.hash, found, assessment.obstacle, assessment.achievement, then)
+        passed = report.verdict in ("verified", "review")
         proofs = [tally.receipts[-1].proof for tally in assessment.tallies if passed and tally.receipts]
         self.keeper.remember_proofs(proofs)
-        report = Report(
-            verdict=verdict,
-            summary=summary,
-            tree_hash=tree.hash,
-            receipts=[receipt.id for receipt in assessment.receipts],
-            proofs=proofs,
-            findings=found,
-        )
-        return Judgement(report, tree, passed or (assessment.test_first and not blocks), assessment.failing)
+        report = replace(report, receipts=[receipt.id for receipt in assessment.receipts], proofs=proofs)
+        joins = assessment.test_first and report.verdict != "blocked"
+        return Judgement(report, tree, passed or joins, assessment.failing)
 
-    def _presented(self, found: list[Finding]) -> list[Finding]:
+    def presented(self, found: list[Finding]) -> list[Finding]:
+        """Under the person's approvals and `--hydrophobic`."""
         state = self.keeper.state
         standing = self.keeper.inherited([each for each in found if each.id not in state.approved])
         if state.hydrophobic:
@@ -285,18 +269,5 @@ class Judge:
         ]
 
 
-def _to_mend(blocks: list[Finding]) -> str:
-    return f"{words.count(len(blocks), 'finding')} to mend."
-
-
 def _hardened(finding: Finding) -> Finding:
     return replace(finding, level="block", remedy=static.HARDENED)
-
-
-def _unsettled(assessment: Assessment, disturbed: frozenset[str]) -> Assessment:
-    return replace(
-        assessment,
-        findings=[each for each in assessment.findings if each.code != codes.ERR_UNVERIFIED_TURN],
-        obstacle=f"{words.some(disturbed)} changed during each run of the checks, so none got a receipt. "
-        "If the checks write it, have git ignore it, or name it under `generated`.",
-    )

@@ -60,7 +60,8 @@ def assess(
     lab.forget_outages()
     inspection = generated.inspect(change)
     inquiries = [
-        Inquiry(change=change, inspection=inspection, conf=conf, now=now, lab=lab, job=job) for now in tallies
+        Inquiry(change=change, inspection=inspection, conf=conf, now=now, lab=lab, job=job, accepted=accepted)
+        for now in tallies
     ]
     gates = [gate.examine(inquiry, accepted) for inquiry in inquiries]
     # A runner that cannot start at the baseline has nothing to say on replay either.

@@ -1,4 +1,4 @@
-"""Runs of the checks in the workspace itself. Only these earn receipts."""
+"""Runs of the checks in the workspace, or in the copy that stands for it. Only these earn receipts."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from raebyes.wire import Finding
@@ -14,7 +15,6 @@ from raebyesd.checks.bytecode import Bytecode
 from raebyesd.checks.model import Check, Invocation, Run, Selection
 from raebyesd.conf import Conf
 from raebyesd.languages.suffixes import CODE, SETTINGS
-from raebyesd.ledger import receipts
 from raebyesd.ledger.receipts import Mint, Receipt, Scope
 from raebyesd.trees import Change, Tree
 from raebyesd.verdict import locks, sparing
@@ -49,9 +49,13 @@ class Bench:
         surroundings: Surroundings,
         conf: Callable[[], Conf],
         next_number: Callable[[], int],
-        on_receipt: Callable[[Receipt], None],
+        on_receipt: Callable[[Receipt], None] = lambda _: None,
+        *,
+        workspace: Path | None = None,
     ) -> None:
+        """With `workspace`, `files` are a copy of it."""
         self.files = files
+        self._workspace = workspace
         self.running: list[str] = []
         # Each test's outcome in its latest run, on whatever tree.
         self.latest: dict[str, str] = {}
@@ -122,6 +126,12 @@ class Bench:
                 return tally
         return own
 
+    def standings(self, change: Change, conf: Conf, job: Job) -> list[Tally]:
+        """Of every check, as a verdict needs them."""
+        for check in conf.checks:
+            self.list_tests(change.after, check, job)
+        return [self.standing(change.after, check, conf, change.before) for check in conf.checks]
+
     def _scope(self, change: Change, check: Check) -> frozenset[str] | None:
         if check.scope == "all" or self._surroundings.drift(check):
             return None
@@ -168,12 +178,19 @@ class Bench:
 
     def _attempt(self, invocation: Invocation, job: Job, selection: Selection | None) -> Attempt:
         before = self.files.snapshot()
-        self._bytecode.purge(before.tree)
+        if not self._workspace:
+            self._bytecode.purge(before.tree)
         self.running = [invocation.check.name]
         try:
-            run = running.run(
-                invocation, self.files.root, selection=selection, on_output=job.output, cancel=job.cancel
-            )
+            with job.timer(invocation.check):
+                run = running.run(
+                    invocation,
+                    self.files.root,
+                    workspace=self._workspace,
+                    selection=selection,
+                    on_output=job.output,
+                    cancel=job.cancel,
+                )
         finally:
             self.running = []
         if run.breaches:
@@ -181,7 +198,8 @@ class Bench:
         after = self.files.snapshot()
         # After the run, since a launcher such as `uv run` installs first. An alias may use another Python.
         folders = frozenset() if invocation.extent == "unknown" else run.package_folders
-        self._surroundings.learn(invocation.check, folders)
+        if not self._workspace:
+            self._surroundings.learn(invocation.check, folders)
         return Attempt(run, before.tree, None, _disturbed(before, after, self._conf()))
 
     def _remember(self, run: Run, check: Check) -> None:
@@ -213,7 +231,6 @@ class Bench:
         )
         if purpose:
             self.own_receipts.add(receipt.id)
-        receipts.append(self.files.root, receipt)
         self._on_receipt(receipt)
         return receipt
 

@@ -26,6 +26,8 @@ class Inquiry:
     now: Tally  # the workspace's runs on the new tree
     lab: Lab
     job: Job
+    # The tests that may fail.
+    accepted: Collection[str] = ()
 
     def before(self, names: Names) -> Tally:
         """Once the dependencies have changed, only runs from before that show how the baseline fared."""

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 from raebyes.link import RaebyesError
+from raebyesd.checks.model import Check
 
 
 class Cancelled(RaebyesError):
@@ -20,3 +22,5 @@ class Job:
     output: Callable[[bytes], None] | None = None
     cancel: threading.Event = field(default_factory=threading.Event)
     caller: int = 0  # the id of the process that asked, as the kernel tells it
+    # Is entered for each run of a check, once that has its lock.
+    timer: Callable[[Check], AbstractContextManager[object]] = lambda _: nullcontext()

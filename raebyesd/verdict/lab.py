@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -21,14 +21,18 @@ from raebyesd.workspace.store import Store
 MOST_TALLIES = 32
 
 Names = Collection[str] | None  # ids, origins or files; None is every test
+Copier = Callable[[Tree, list[Check]], AbstractContextManager[Path]]
 
 
 class Lab:
-    def __init__(self, bench: Bench, store: Store, surroundings: Surroundings) -> None:
+    def __init__(
+        self, bench: Bench, store: Store, surroundings: Surroundings, copier: Copier | None = None
+    ) -> None:
         self.root = bench.files.root
         self.recorded, self.earlier, self.drift = bench.recorded, bench.earlier, surroundings.drift
         self._files = bench.files
         self._store = store
+        self._copier = copier
         self._surroundings = surroundings
         self._tried: dict[tuple[str, str, str], Tally] = {}
 
@@ -80,11 +84,13 @@ class Lab:
         return self._keep(tree, tally) if kept else tally
 
     def copy(self, tree: Tree, check: Check) -> AbstractContextManager[Path]:
+        if self._copier:
+            return self._copier(tree, [check])
         return scratch_copy(tree, self._store, self.root, self._files.last.outside, check.copy)
 
     def _run(self, tree: Tree, check: Check, selection: Selection, job: Job, purpose: str) -> Run:
         job.progress(purpose)
-        with locks.held(check, job), self.copy(tree, check) as copy:
+        with locks.held(check, job), job.timer(check), self.copy(tree, check) as copy:
             run = running.run(
                 matching.whole(check), copy, workspace=self.root, selection=selection, cancel=job.cancel
             )

@@ -3,8 +3,8 @@
 import pytest
 
 from raebyes import RaebyesError
+from raebyesd.judge.patches import Outside, Unusable, patched
 from raebyesd.tournament import applying, committing
-from raebyesd.tournament.patches import Outside, Unusable, patched
 from raebyesd.tournament.size import size
 from raebyesd.trees import Change, Tree
 from raebyesd.workspace.files import Files

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os.path
 import stat
+from collections.abc import Iterable
 from enum import Enum, auto
+from pathlib import Path
 
-from raebyesd.conf import CONF
+from raebyesd.conf import CONF, Conf
 from raebyesd.guards.vault.disk import Copy, seen
 from raebyesd.ledger.receipts import RUNS
 from raebyesd.setup import instructions, mcp, shims
@@ -36,6 +39,18 @@ STANDARD = {
     **dict.fromkeys((CONF, IGNORE), Role.FIXED),
     **dict.fromkeys((*OWN, shims.FOLDER), Role.DAEMONS),
 }
+
+
+def among(paths: Iterable[str], conf: Conf, root: Path) -> list[str]:
+    """The protected ones, under any name that leads to them."""
+    named = {*STANDARD, *conf.vault.protect, ".raebyes/"}
+    places = {each.rstrip("/").lower() for each in named}
+    places |= {os.path.relpath(os.path.realpath(root / each), root).lower() for each in named}
+    return [
+        path
+        for path in sorted(paths)
+        if places & {each.rstrip("/").lower() for each in (path, *ignore.folders_above([path]))}
+    ]
 
 
 def disarms(path: str, before: Copy | None, after: Copy | None) -> bool:
