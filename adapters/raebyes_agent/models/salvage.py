@@ -16,7 +16,7 @@ _RECIPIENT = re.compile(
 )
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)
 _PATCH = re.compile(r"\*\*\* Begin Patch\n.*\n\*\*\* End Patch", re.DOTALL)
-_NAMED = re.compile(r"""\{\s*["']?(?:name|tool)["']?\s*:\s*["']([\w.-]+)""")
+_NAMED = re.compile(r"""[{,]\s*["']?(?:name|tool)["']?\s*:\s*["']([\w.-]+)""")
 _FINAL = re.compile(
     r"<\|channel\|>final[^\n]{0,40}?<\|message\|>(.*?)(?:<\|(?:return|end)\|>\s*)?\Z", re.DOTALL
 )
