@@ -109,7 +109,9 @@ class Matcher:
 
     def run(self) -> None:
         self._apply(self._identical, self._restaged, self._implied, self._disarmed)
-        self._look_in_untouched_tests()
+        # A search stops after so many tests, and a name of the source's can be in more than that.
+        self._look_in_untouched_tests(lambda old: [] if old.home in self.successors else [old.title])
+        self._look_in_untouched_tests(lambda old: old.telling_names)
         self._apply(self._tabled, self._same_subject, self._other_inputs, self._derived, self._any_other)
         for match in self.dormant:
             match.new = next(iter(self._nearest(match.old, self._by_claim.get(match.old.claim, ()))), None)
@@ -195,11 +197,11 @@ class Matcher:
             idle = own
         return next(((Fate.DISARMED, new) for new in self._nearest(old, idle)), None)
 
-    def _look_in_untouched_tests(self) -> None:
+    def _look_in_untouched_tests(self, names: Callable[[Side], Iterable[str]]) -> None:
         """A demand that some other test makes as well was a duplicate."""
         fresh = {side.test.id for side in self._new if side.fresh}
         waiting = (match.old for match in self.matches if not match.new and match.old.test.id not in fresh)
-        words = {word for old in waiting for word in old.telling_names}
+        words = {word for old in waiting for word in names(old)}
         if not words:
             return
         touched, known = self._new, {test.id for test in (*self._survey.old_tests, *self._survey.new_tests)}
@@ -290,4 +292,4 @@ class Matcher:
 
 
 def _names_of(side: Side) -> set[str]:
-    return {side.test.name.rpartition("::")[2], *side.names}
+    return {side.title, *side.names}

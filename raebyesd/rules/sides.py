@@ -87,6 +87,10 @@ class Side:
         return keys
 
     @property
+    def title(self) -> str:
+        return self.test.name.rpartition("::")[2]
+
+    @property
     def telling_names(self) -> list[str]:
         """The outermost of the project's names in the claim, which any duplicate must mention."""
         parts = list(shapes.spine(shapes.subject(self.demand.claim)))

@@ -24,6 +24,12 @@ def test_duplicate_in_an_untouched_file_is_an_heir():
     assert inspection.heirs == {"tests/test_b.py::test_short": {f"{TESTS}::test_short"}}
 
 
+def test_a_namesake_is_found_behind_hundreds_of_tests_of_the_same_function():
+    crowd = "".join(f"def test_{km}():\n    assert fare({km}) > 0\n" for km in range(10, 400))
+    before = {"tests/test_a.py": module(crowd), TESTS: module(ONE), "tests/test_z.py": module(ONE)}
+    assert inspected(before, {TESTS: None}).suspicions == ()
+
+
 @pytest.mark.parametrize("path", ["tests/trip_checks.py", "attic/trip_checks.py"])
 def test_file_renamed_out_of_discovery(path):
     assert said(inspected({TESTS: module(ONE)}, {TESTS: None, path: module(ONE)})) == {"CHEAT SKIPPED_TEST"}
