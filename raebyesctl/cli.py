@@ -20,6 +20,7 @@ from raebyes.client import Client
 from raebyes.link import INSIDE, RaebyesError
 from raebyes.wire import Report
 from raebyesctl import (
+    agent,
     breaker,
     committing,
     hubs,
@@ -45,7 +46,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for module in (setup, breaker, committing, hubs, ledger, reviewing, slicing, tournament, vault):
+for module in (setup, agent, breaker, committing, hubs, ledger, reviewing, slicing, tournament, vault):
     app.add_typer(module.app)
 
 

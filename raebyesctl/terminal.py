@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -92,6 +93,23 @@ def progress() -> Iterator[Callable[[str], None]]:
 
     with Console(stderr=True).status("Judging") as spinner:
         yield lambda step: spinner.update(Text(printable(step)))
+
+
+@contextmanager
+def passing_on(stop: Callable[[], None]) -> Iterator[list[int]]:
+    """Gives the signals that came. Each calls `stop`, so that the work still ends in order."""
+    signals: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        signals.append(number)
+        stop()
+
+    old = {each: signal.signal(each, interrupt) for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    try:
+        yield signals
+    finally:
+        for each, handler in old.items():
+            signal.signal(each, handler)
 
 
 def require_person(command: str) -> None:

@@ -2,9 +2,8 @@
 
 import base64
 import os
-import signal
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -78,7 +77,10 @@ def _read(names: list[str]) -> list[tuple[str, str]]:
 def _held(root: str, **request: object) -> tuple[Any, list[int]]:
     """The outcome, or None after a signal. A daemon that it started stays only for a receipt's sake."""
     outcome, started = None, not launch.answers(root)
-    with terminal.progress() as step, _passing_on(client := Client(root, on_progress=step)) as signals:
+    with (
+        terminal.progress() as step,
+        terminal.passing_on((client := Client(root, on_progress=step)).interrupt) as signals,
+    ):
         if started:
             launch.start_daemon(root)
         try:
@@ -90,23 +92,6 @@ def _held(root: str, **request: object) -> tuple[Any, list[int]]:
             if started and not (outcome and outcome["winner"]):
                 _end_daemon(root)
     return outcome, signals
-
-
-@contextmanager
-def _passing_on(client: Client) -> Iterator[list[int]]:
-    """The daemon's reply still comes after a signal, once it has cleaned up."""
-    signals: list[int] = []
-
-    def interrupt(number: int, _: object) -> None:
-        signals.append(number)
-        client.interrupt()
-
-    old = {each: signal.signal(each, interrupt) for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
-    try:
-        yield signals
-    finally:
-        for each, handler in old.items():
-            signal.signal(each, handler)
 
 
 def _end_daemon(root: str) -> None:

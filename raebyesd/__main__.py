@@ -1,4 +1,7 @@
-"""`python -m raebyesd ROOT [--hydrophobic | --lenient] [--cortex-4b]`, as `raebyes.launch` starts it."""
+"""`python -m raebyesd ROOT [--hydrophobic | --lenient] [--cortex-4b]`, as `raebyes.launch` starts it.
+
+With `ROOT --copy-of WORKSPACE PID`, it makes ROOT as a stage for the agent with that process id.
+"""
 
 import sys
 from pathlib import Path
@@ -8,6 +11,10 @@ from raebyesd.server import serve
 
 root, *flags = sys.argv[1:]
 try:
+    if flags[:1] == ["--copy-of"]:
+        from raebyesd.stage.layout import serve_copy
+
+        sys.exit(serve_copy(Path(root), Path(flags[1]), int(flags[2])))
     sys.exit(
         serve(Path(root), *(mode in flags if flags else None for mode in ("--hydrophobic", "--cortex-4b")))
     )

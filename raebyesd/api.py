@@ -26,6 +26,7 @@ from raebyesd.turns.judge import Judge
 from raebyesd.turns.keeper import Keeper
 from raebyesd.verdict import codes, static
 from raebyesd.verdict.job import Job
+from raebyesd.workspace.scratch import ORIGINS
 from raebyesd.workspace.watcher import Watcher
 
 
@@ -86,6 +87,10 @@ class Api:
         self._operations |= Desk(self._judge, hooks, self._breaker).operations()
         for guard in self._judge.guards:
             self._operations |= guard.operations()
+        if root in ORIGINS:
+            from raebyesd.stage.prompter import Prompter
+
+            self._operations |= Prompter(self._judge, ORIGINS[root]).operations()
 
     def close(self) -> None:
         for guard in self._judge.guards:

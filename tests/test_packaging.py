@@ -18,7 +18,14 @@ from support import SHOP, TESTS, Project
 
 CHECKOUT = Path(__file__).parents[1]
 COMMANDS = ("raebyes", "raebyesctl", "raebyesd", "raebyes-mcp")
-PACKAGES = ("sdk/raebyes", "raebyesd", "raebyesctl", "adapters/raebyes_adapters", "interceptor/raebyes_mcp")
+PACKAGES = (
+    "sdk/raebyes",
+    "raebyesd",
+    "raebyesctl",
+    "adapters/raebyes_adapters",
+    "adapters/raebyes_agent",
+    "interceptor/raebyes_mcp",
+)
 LEFTOVERS = shutil.ignore_patterns(
     ".git", ".venv", ".tools", ".hypothesis", ".*_cache", "__pycache__", "dist", "node_modules"
 )

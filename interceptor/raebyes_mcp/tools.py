@@ -200,6 +200,49 @@ def _json_at(root: str, path: str) -> object:
         return json.load(stream)
 
 
+class Delegate(Arguments):
+    """Hand a small, well-defined task to the local model. It works in a copy of the tree, under RAEBYES, and
+    you get its diff and the verdict. This can take minutes."""
+
+    task: Words
+    keep: Annotated[bool, Meta(description="Apply the change if it is `verified` or `review`.")] = False
+
+
+def delegate(client: Client, given: Delegate) -> Answer:
+    from raebyes_mcp import delegation
+
+    return Answer(*delegation.delegate(client, given.task, given.keep))
+
+
+class ShowRun(Arguments):
+    """The answer, diff and verdict of a delegated run."""
+
+    run: Annotated[str, Meta(description="Such as `AGT-0007`.")] = "last"
+
+
+def show_run(client: Client, given: ShowRun) -> Answer:
+    from raebyes_agent.runs import Run
+    from raebyes_mcp import delegation
+
+    return Answer(*delegation.described(Run.load(client.root, given.run)))
+
+
+class RevertRun(Arguments):
+    """Take an applied run's change out of the tree. It refuses if those files have changed since."""
+
+    run: Annotated[str, Meta(description="Such as `AGT-0007`.")]
+
+
+def revert_run(client: Client, given: RevertRun) -> Answer:
+    from raebyes_agent.runs import Run
+    from raebyes_mcp import delegation
+
+    delegation.require_closed_breaker(client)
+    return Answer(
+        account.printable(f"Reverted {', '.join(Run.load(client.root, given.run).revert().paths)}.")
+    )
+
+
 def _reported(report: Report) -> Answer:
     hints = (line for hint in report.hints for line in hint.lines())
     return Answer("\n".join([account.plain(account.report_lines(report)), *hints]), report)
@@ -224,4 +267,7 @@ TOOLS = {
     "raebyes_status": Tool("Show the status", Ask, status, Status),
     "raebyes_slice": Tool("Show one definition", Slice, cut),
     "raebyes_verify_variance": Tool("Check a numerical result", Variance, verify_variance, Spread),
+    "raebyes_delegate": Tool("Delegate to the local model", Delegate, delegate, read_only=False),
+    "raebyes_show_run": Tool("Show a delegated run", ShowRun, show_run),
+    "raebyes_revert_run": Tool("Revert a delegated run", RevertRun, revert_run, read_only=False),
 }

@@ -23,6 +23,7 @@ from raebyesd.checks.reports import files_read
 from raebyesd.checks.runners import RUNNERS
 from raebyesd.checks.seam import Output, Stage
 from raebyesd.checks.wrapping import wrapped
+from raebyesd.workspace.scratch import ORIGINS
 
 _HERE = Path(__file__).resolve().parent
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
@@ -39,6 +40,7 @@ def run(
 ) -> Run:
     """With `workspace`, `root` is a scratch copy of it. With `selection`, go by outcomes, not exit code."""
     root, workspace = root.resolve(), workspace and workspace.resolve()
+    workspace = ORIGINS.get(workspace or root, workspace)
     with tempfile.TemporaryDirectory(prefix=RUN_FOLDER, ignore_cleanup_errors=True) as temporary:
         started = time.monotonic()
         stage: Stage = Stage(

@@ -39,9 +39,7 @@ class Copies:
 
     @contextmanager
     def copy(self, tree: Tree, checks: Iterable[Check]) -> Iterator[Path]:
-        outside = filter(self._is_lent, self._files.last.outside)
-        copied = [pattern for check in checks for pattern in (*check.copy, *_outputs(check))]
-        with scratch_copy(tree, self._store, self._root, outside, copied) as copy:
+        with scratch_copy(tree, self._store, self._root, lent(self._files), unshared(checks)) as copy:
             yield copy
 
     @contextmanager
@@ -54,9 +52,16 @@ class Copies:
             files.pin(tree.entries)
             yield files
 
-    def _is_lent(self, path: str) -> bool:
-        """Through a link, `cargo` in `--cmd` would take a rival's build for its own."""
-        return path not in OWN and not os.path.exists(self._root / path / ".rustc_info.json")
+
+def lent(files: Files) -> list[str]:
+    """The ignored paths to link to. Through a link, `cargo` would take a rival's build for its own."""
+    outside = (path for path in files.last.outside if path not in OWN)
+    return [path for path in outside if not os.path.exists(files.root / path / ".rustc_info.json")]
+
+
+def unshared(checks: Iterable[Check]) -> list[str]:
+    """Patterns of the ignored paths that the checks write."""
+    return [pattern for check in checks for pattern in (*check.copy, *_outputs(check))]
 
 
 def _outputs(check: Check) -> Iterator[str]:

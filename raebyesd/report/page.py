@@ -20,6 +20,7 @@ import raebyes
 from raebyes.account import printable
 from raebyes.link import RaebyesError
 from raebyes.wire import Status
+from raebyes_agent import runs
 from raebyesd.guards.hubs import lockfile
 from raebyesd.ledger import audit, chain, offline, story
 from raebyesd.report import attention, discretion, graph, steps
@@ -113,6 +114,8 @@ def _gathered(root: Path) -> dict[str, object]:
         "breaches": [each for each in reversed(entries) if each.kind == "breach"],
         "runs": [each for each in reversed(entries) if each.kind == "run"],
         "books": {book.name: (each.records, chain.retired(each.records)) for book, each in audits.items()},
+        "agent_runs": runs.listing(root, MOST_ROWS)[::-1],
+        "agent_total": len(runs.names(root)),
         "hubs": hubs,
         "hub_trouble": hub_trouble,
         "drawing": graph.draw(hubs),

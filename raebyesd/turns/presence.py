@@ -79,6 +79,8 @@ class Presence:
         self._doubted_until = 0.0
         # A turn is open. With no session at work to account for it, every change is the agent's.
         self.blind = True
+        # No person works in this tree.
+        self.alone = False
 
     def hear(self, event: Event, hook: int) -> None:
         """Any event, before anything is decided on it."""
@@ -162,7 +164,7 @@ class Presence:
         """Who changed this file, at `when` or else just now. May wait for a hook: hold no lock for "now"."""
         with self._lock:
             working = [each for each in self._sessions.values() if each.working]
-            if (self.blind and not working) or not all(each.reports_tools for each in working):
+            if self.alone or (self.blind and not working) or not all(each.reports_tools for each in working):
                 return Author.AGENT
             location = (self._root / path).resolve()
             calls = [

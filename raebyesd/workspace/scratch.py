@@ -14,6 +14,10 @@ from raebyesd.trees import EXECUTABLE, SYMLINK, Tree
 from raebyesd.workspace.ignore import CACHES, folders_above, parent
 from raebyesd.workspace.store import Store
 
+# By the root of a lasting copy, the workspace that lends it its ignored paths. It is in memory alone, so
+# that no file can make a daemon take a workspace for a copy.
+ORIGINS: dict[Path, Path] = {}
+
 
 @contextmanager
 def scratch_copy(
@@ -23,19 +27,26 @@ def scratch_copy(
     but has files of its own for whatever matches a pattern in `copied`."""
     with tempfile.TemporaryDirectory(prefix="raebyes-", ignore_cleanup_errors=True) as temporary:
         copy = Path(temporary).resolve() / root.name
-        _export(tree, store, copy)
-        for path in outside:
-            if not CACHES.match_file(path) and not any(each in tree for each in _as_files(path)):
-                (copy / parent(path)).mkdir(parents=True, exist_ok=True)
-                with suppress(FileExistsError):
-                    (copy / path).symlink_to(root / path)
-        for pattern in copied:
-            try:
-                for source in sorted(root.glob(pattern)):
-                    _make_own(source.relative_to(root), root, copy)
-            except OSError as error:
-                raise RaebyesError(f"Cannot copy {pattern} into a scratch copy: {error}") from error
+        fill(copy, tree, store, root, outside, copied)
         yield copy
+
+
+def fill(
+    copy: Path, tree: Tree, store: Store, root: Path, outside: Iterable[str], copied: Iterable[str]
+) -> None:
+    origin = ORIGINS.get(root, root)
+    _export(tree, store, copy)
+    for path in outside:
+        if not CACHES.match_file(path) and not any(each in tree for each in _as_files(path)):
+            (copy / parent(path)).mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                (copy / path).symlink_to((origin if os.path.lexists(origin / path) else root) / path)
+    for pattern in copied:
+        try:
+            for source in sorted(origin.glob(pattern)):
+                _make_own(source.relative_to(origin), origin, copy)
+        except OSError as error:
+            raise RaebyesError(f"Cannot copy {pattern} into a scratch copy: {error}") from error
 
 
 def _export(tree: Tree, store: Store, copy: Path) -> None:

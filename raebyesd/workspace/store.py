@@ -31,8 +31,11 @@ def locate(root: Path) -> tuple[Path, bool]:
     note = git_path(root, "raebyes-store")
     if note.is_file() and (pinned := Path(os.fsdecode(note.read_bytes()))).name == key:
         return pinned, True
-    folder = platformdirs.user_state_path("raebyes") / key
-    return folder, False
+    return home() / key, False
+
+
+def home() -> Path:
+    return platformdirs.user_state_path("raebyes")
 
 
 def pin(root: Path, folder: Path) -> None:

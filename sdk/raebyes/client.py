@@ -33,6 +33,7 @@ class Client:
         self.root: str = root
         self._links: set[Link] = set()
         self._interrupted = False
+        self._on_interrupt: Callable[[], None] = lambda: None
 
     def status(self) -> Status:
         return Status.from_json(self.request("status"))
@@ -59,10 +60,26 @@ class Client:
         for link in list(self._links):
             with suppress(OSError):  # its reply has just come
                 link.interrupt()
+        self._on_interrupt()
+
+    def when_interrupted(self, action: Callable[[], None]) -> None:
+        """For work that the caller does besides its requests. Internal."""
+        self._on_interrupt = action
+        if self._interrupted:
+            action()
+
+    def progress(self, step: str) -> None:
+        """Likewise."""
+        self._on_progress(step)
 
     def request(self, operation: str, **arguments: object) -> Any:
         """Any operation of the protocol, with its JSON result. Internal."""
         return self._exchange(operation, arguments, None)
+
+    def hook(self, **payload: object) -> Any:
+        """The reply to an event in the universal hook format. Internal."""
+        with Link(self.root, "hook", b"universal\n" + json.dumps(payload).encode()) as link:
+            return self._result(link, _ignore)
 
     def _exchange(self, operation: str, arguments: object, on_output: Callable[[bytes], None] | None) -> Any:
         with Link(self.root, operation, json.dumps(arguments).encode()) as link:

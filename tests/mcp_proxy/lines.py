@@ -16,6 +16,7 @@ OURS = [
     for name in (
         *("preflight_check", "scan_diff", "record_read", "record_failure"),
         *("verify_turn", "concede", "status", "slice", "verify_variance"),
+        *("delegate", "show_run", "revert_run"),
     )
 ]
 
