@@ -4,6 +4,7 @@ CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemin
 	@github/copilot@1.0.102 opencode-ai@1.19.5
 NODE_TOOLS := vitest@4.1.12 jest@30.5.2 mocha@12.0.3 pnpm@10.34.10 @microsoft/jest-sarif@1.0.0-beta.0 \
 	@modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/server-everything@2026.8.31
+TENSORS := torch==2.13.0 jax
 MANAGERS := uv==0.13.15 poetry==2.5.3
 
 PYTHON ?= $(shell for each in python3 python3.14 python3.13 python3.12 python3.11; do \
@@ -15,7 +16,7 @@ NPM_INSTALL := npm install --no-save --no-audit --no-fund --loglevel=error --pre
 # A stamp's name holds a sum of the versions, so that a new pin installs again.
 stamp = .tools/$(1)-$(firstword $(shell echo $($(1)) | cksum)).stamp
 
-.PHONY: help demo test lint tools clean
+.PHONY: help demo test lint tools tensors clean
 # Two installs into one environment would trip over each other.
 .NOTPARALLEL:
 
@@ -24,6 +25,7 @@ help:
 	@echo 'make test   run the tests (PYTEST_ARGS="-k name" picks some)'
 	@echo 'make lint   run ruff and mypy, and biome and tsc on the TypeScript SDK'
 	@echo 'make tools  install the programs that some tests drive: coding clients, runners, uv, poetry'
+	@echo 'make tensors install PyTorch and JAX, which are large, so that their tests run too'
 	@echo 'make clean  remove .venv and .tools'
 
 demo: .venv/demo.stamp
@@ -40,6 +42,9 @@ lint: .venv/dev.stamp .tools/sdk.stamp
 	npm run --silent --prefix sdk/js lint
 
 tools: .tools/sdk.stamp $(call stamp,MANAGERS) $(call stamp,NODE_TOOLS) $(call stamp,CLIENTS)
+
+tensors: .venv/dev.stamp
+	.venv/bin/python $(INSTALL) $(TENSORS)
 
 clean:
 	rm -rf .venv .tools sdk/js/node_modules
