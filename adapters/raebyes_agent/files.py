@@ -36,10 +36,7 @@ def read(file: Path) -> Content | None:
 
 def swap(root: Path, steps: Steps) -> None:
     """A file that is as wanted already is no obstacle, so a swap that was killed can be made again."""
-    for path in steps:
-        if os.path.realpath((root / path).parent) != os.path.join(root, os.path.dirname(path)).rstrip("/"):
-            raise RaebyesError(f"{path} lies behind a link or outside {root}. Nothing was changed.")
-    found = {path: read(root / path) for path in steps}
+    found = {path: read(root / path) if _is_direct(root, path) else None for path in steps}
     if moved := sorted(path for path, sides in steps.items() if found[path] not in sides):
         raise RaebyesError(f"{', '.join(moved[:10])} changed in the meantime. Nothing was written.")
     done: list[str] = []
@@ -57,7 +54,14 @@ def swap(root: Path, steps: Steps) -> None:
         raise
 
 
+def _is_direct(root: Path, path: str) -> bool:
+    folder = (root / path).parent
+    return folder.is_relative_to(root) and os.path.realpath(folder) == str(folder)
+
+
 def _put(root: Path, path: str, content: Content | None) -> None:
+    if not _is_direct(root, path):
+        raise OSError(0, "It lies behind a link")
     file = root / path
     part = file.with_name(f".{uuid4().hex}.part")
     try:

@@ -56,9 +56,11 @@ class Store:
             raise RaebyesError(f"The store in {folder} is damaged ({error}). Move it away.") from error
         if version > VERSION:
             raise RaebyesError(f"The store in {folder} was written by a newer RAEBYES. Upgrade this one.")
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        if version == VERSION:
+            return  # with no write, so that it can be read while a daemon has it
         self._db.executescript(f"""
             PRAGMA journal_mode = WAL;
-            PRAGMA synchronous = NORMAL;
             CREATE TABLE IF NOT EXISTS blobs (digest TEXT PRIMARY KEY, content BLOB NOT NULL);
             CREATE TABLE IF NOT EXISTS records (name TEXT PRIMARY KEY, value TEXT NOT NULL);
             PRAGMA user_version = {VERSION};
