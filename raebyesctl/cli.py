@@ -24,6 +24,7 @@ from raebyesctl import (
     breaker,
     committing,
     hubs,
+    judging,
     ledger,
     reviewing,
     running,
@@ -46,7 +47,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for module in (setup, agent, breaker, committing, hubs, ledger, reviewing, slicing, tournament, vault):
+for module in (
+    setup,
+    agent,
+    breaker,
+    committing,
+    hubs,
+    judging,
+    ledger,
+    reviewing,
+    slicing,
+    tournament,
+    vault,
+):
     app.add_typer(module.app)
 
 

@@ -17,8 +17,10 @@ from raebyesd.workspace import git
 def scan(root: Path, base: str | None, head: str | None, *, staged: bool) -> Report:
     """`base` is by default HEAD, or the parent of `head`. `head` is by default the working tree."""
     with git.objects(root) as load:
-        newer = head and _commit(root, head)
-        older = _commit(root, base) if base else git.commit_of(root, f"{newer}^" if newer else "HEAD")
+        newer = head and git.require_commit(root, head)
+        older = (
+            git.require_commit(root, base) if base else git.commit_of(root, f"{newer}^" if newer else "HEAD")
+        )
         if newer:
             after = git.commit_tree(root, newer, load)
         else:
@@ -31,7 +33,7 @@ def ends(root: Path, commits: str) -> tuple[str, str]:
     older, dots, newer = commits.partition("..." if "..." in commits else "..")
     if not dots:
         return "", commits
-    older, newer = (_commit(root, each or "HEAD") for each in (older, newer))
+    older, newer = (git.require_commit(root, each or "HEAD") for each in (older, newer))
     if dots == "..." and not (older := git.maybe(root, "merge-base", older, newer)):
         raise RaebyesError(f"The ends of {commits} have no commit in common. Is this a shallow clone?")
     return older, newer
@@ -57,12 +59,6 @@ def scan_each(root: Path, commits: str) -> Iterator[tuple[str, Report]]:
             before = last[1] if parent == last[0] else git.commit_tree(root, parent, load)
             last = commit, git.commit_tree(root, commit, load)
             yield commit, report_on(Change(before, last[1]))
-
-
-def _commit(root: Path, revision: str) -> str:
-    if not (commit := git.commit_of(root, revision)):
-        raise RaebyesError(f"{revision!r} names no commit.")
-    return commit
 
 
 def _working_tree(root: Path, load: Callable[[str], bytes]) -> Tree:

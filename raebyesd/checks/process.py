@@ -33,6 +33,10 @@ class Finished:
     tail: str
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def execute(
     argv: Sequence[str],
     cwd: Path,

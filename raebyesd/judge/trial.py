@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,15 +35,17 @@ class Ground:
     conf: Conf
 
     @contextmanager
-    def bench(self, tree: Tree) -> Iterator[Bench]:
+    def bench(self, tree: Tree, scope: frozenset[str] | None = None) -> Iterator[Bench]:
         """Its runs import the copy's source. Its receipts are under a key that goes with it."""
         with self.copies.checkout(tree, self.conf.checks) as files:
             numbers = itertools.count(1).__next__
-            yield Bench(files, self.surroundings, lambda: self.conf, numbers, workspace=self.lab.root)
+            yield Bench(
+                files, self.surroundings, lambda: self.conf, numbers, workspace=self.lab.root, scope=scope
+            )
 
 
 def tried(
-    before: Tree, bench: Bench, ground: Ground, accepted: Collection[str], job: Job
+    before: Tree, bench: Bench, ground: Ground, accepted: Container[str], job: Job
 ) -> tuple[Tree, Assessment]:
     """The bench's tree once the checks have run, for a formatter rewrites files, and what came of them."""
     conf = ground.conf

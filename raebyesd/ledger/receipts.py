@@ -69,13 +69,17 @@ class Mint:
             exit_code=exit_code,
             time=datetime.now(UTC).isoformat(timespec="seconds"),
             counts=dict(Counter(outcomes.values())),
-            outcomes=digest_of(_canonical(outcomes)),
+            outcomes=digest(outcomes),
             dependencies=dependencies,
             scope=scope,
         )
         signer = hmac.HMAC(self._key, hashes.SHA256())
         signer.update(_canonical(unsigned))
         return msgspec.structs.replace(unsigned, hmac=signer.finalize().hex())
+
+
+def digest(outcomes: Mapping[str, str]) -> str:
+    return digest_of(_canonical(outcomes))
 
 
 def append(root: Path, receipt: Receipt) -> None:

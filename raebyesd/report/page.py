@@ -33,19 +33,23 @@ MOST_FINDINGS = 25  # in one place
 
 
 def write(root: Path, output: Path | None, *, commands: bool) -> Path:
-    """Only its owner can read the file, since it quotes the project's code."""
-    content = render(root, commands=commands).encode()
+    content = render(root, commands=commands)
     if output is None:
         folder, _ = store.locate(root)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         output = folder / "report.html"
+    return save(content, output)
+
+
+def save(content: str, output: Path) -> Path:
+    """Only its owner can read the file, since it quotes the project's code."""
     file = output.resolve()
     if not file.parent.is_dir() or (file.exists() and not file.is_file()):
         raise RaebyesError(f"{output} is not a plain file in a folder that exists.")
     descriptor, part = tempfile.mkstemp(dir=file.parent, suffix=".part")
     try:
         with open(descriptor, "wb") as stream:
-            stream.write(content)
+            stream.write(content.encode())
         os.replace(part, file)
     finally:
         Path(part).unlink(missing_ok=True)
@@ -53,7 +57,11 @@ def write(root: Path, output: Path | None, *, commands: bool) -> Path:
 
 
 def render(root: Path, *, commands: bool) -> str:
-    templates = Environment(
+    return templates(commands=commands).get_template("page.html").render(_gathered(root), commands=commands)
+
+
+def templates(*, commands: bool) -> Environment:
+    environment = Environment(
         loader=PackageLoader("raebyesd.report"),
         autoescape=True,
         undefined=StrictUndefined,
@@ -61,7 +69,7 @@ def render(root: Path, *, commands: bool) -> str:
         lstrip_blocks=True,
         finalize=partial(_text, commands),
     )
-    templates.filters |= {
+    environment.filters |= {
         "moment": story.moment,
         "counted": words.count,
         "label": graph.label,
@@ -70,8 +78,8 @@ def render(root: Path, *, commands: bool) -> str:
         "steps": partial(steps.steps, commands=commands),
         "flags": steps.flags,
     }
-    templates.globals |= {"MOST_ROWS": MOST_ROWS, "MOST_FINDINGS": MOST_FINDINGS}
-    return templates.get_template("page.html").render(_gathered(root), commands=commands)
+    environment.globals |= {"MOST_ROWS": MOST_ROWS, "MOST_FINDINGS": MOST_FINDINGS}
+    return environment
 
 
 def _text(commands: bool, value: Any) -> Any:

@@ -6,7 +6,6 @@ the others, and starts again after them if it may yet be only slow.
 
 from __future__ import annotations
 
-import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -16,6 +15,7 @@ from dataclasses import dataclass, field
 
 from raebyes.wire import Report
 from raebyesd.checks.model import Check
+from raebyesd.checks.process import cores
 from raebyesd.judge.patches import Unusable
 from raebyesd.tournament import entry
 from raebyesd.trees import Change
@@ -61,10 +61,6 @@ class Candidate:
         finally:
             self.running = None
             self.seconds[check.name] = max(self.seconds.get(check.name, 0), time.monotonic() - began)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Heats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from raebyes.wire import Finding
@@ -31,6 +31,8 @@ class Assessment:
     failing: dict[str, str]
     # The failures behind the obstacle, which a person may accept.
     excusable: list[Finding]
+    # The files that kept changing under the runs.
+    disturbed: frozenset[str] = frozenset()
 
     @property
     def receipts(self) -> list[Receipt]:
@@ -52,7 +54,7 @@ def assess(
     change: Change,
     conf: Conf,
     tallies: Sequence[Tally],
-    accepted: Collection[str],
+    accepted: Container[str],
     last_failed: Mapping[str, Tree],
     lab: Lab,
     job: Job,

@@ -52,10 +52,11 @@ class Bench:
         on_receipt: Callable[[Receipt], None] = lambda _: None,
         *,
         workspace: Path | None = None,
+        scope: frozenset[str] | None = None,
     ) -> None:
-        """With `workspace`, `files` are a copy of it."""
+        """With `workspace`, `files` are a copy of it. With `scope`, only those test files have to run."""
         self.files = files
-        self._workspace = workspace
+        self._workspace, self._only = workspace, scope
         self.running: list[str] = []
         # Each test's outcome in its latest run, on whatever tree.
         self.latest: dict[str, str] = {}
@@ -133,6 +134,8 @@ class Bench:
         return [self.standing(change.after, check, conf, change.before) for check in conf.checks]
 
     def _scope(self, change: Change, check: Check) -> frozenset[str] | None:
+        if self._only:
+            return self._only
         if check.scope == "all" or self._surroundings.drift(check):
             return None
         failing = {file_of(name) for name, outcome in self.latest.items() if outcome == "failed"}

@@ -32,11 +32,11 @@ def to_mend(blocks: list[Finding]) -> str:
 
 
 def unsettled(assessment: Assessment, disturbed: frozenset[str]) -> Assessment:
-    """`disturbed` are the files that kept changing under the runs."""
     if not disturbed:
         return assessment
     return replace(
         assessment,
+        disturbed=disturbed,
         findings=[each for each in assessment.findings if each.code != codes.ERR_UNVERIFIED_TURN],
         obstacle=f"{words.some(disturbed)} changed during each run of the checks, so none got a receipt. "
         "If the checks write it, have git ignore it, or name it under `generated`.",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from raebyes.wire import Finding
@@ -30,7 +30,7 @@ class Gate:
     only_own_tests_fail: bool = False
 
 
-def examine(inquiry: Inquiry, accepted: Collection[str]) -> Gate:
+def examine(inquiry: Inquiry, accepted: Container[str]) -> Gate:
     now = inquiry.now
     if now.broken:
         return _broken(inquiry, now.broken)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Set
+from collections.abc import Collection, Container, Set
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -27,7 +27,7 @@ class Inquiry:
     lab: Lab
     job: Job
     # The tests that may fail.
-    accepted: Collection[str] = ()
+    accepted: Container[str] = ()
 
     def before(self, names: Names) -> Tally:
         """Once the dependencies have changed, only runs from before that show how the baseline fared."""

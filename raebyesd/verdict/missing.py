@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from raebyesd.checks import matching
@@ -21,7 +21,7 @@ class Errand:
     bench: Bench
     conf: Conf
     baseline: Tree
-    accepted: Collection[str]
+    accepted: Container[str]
     job: Job
 
     def run(self) -> frozenset[str]:
@@ -75,7 +75,9 @@ class Errand:
             counts = attempt.receipt and attempt.tree.hash == tree.hash and attempt.run.reported
             return (self.bench.recorded(tree, check), attempt.run.seconds) if counts else None
 
-        retries.retried(tally, names - {*self.accepted}, self.conf.retries, again)
+        retries.retried(
+            tally, [each for each in names if each not in self.accepted], self.conf.retries, again
+        )
 
     def _run(self, check: Check, selection: Selection, purpose: Purpose, *, at_once: bool = False) -> Attempt:
         job = self.job if purpose in ("all", "affected") else replace(self.job, output=None)

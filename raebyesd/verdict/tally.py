@@ -49,6 +49,8 @@ class Tally:
     # Why the last run of the whole check gave no report.
     broken: Result | None = None
     timed_out: bool = False
+    # It gave no report, and exited with 0 all the same.
+    feigned: bool = False
     # It ran every test and exited badly with none failing, as under a coverage threshold. A check with
     # no per-test report fails only this way.
     complaint: Result | None = None
@@ -81,7 +83,8 @@ class Tally:
     def _plus(self, run: Run, listing: bool, everything: bool, together: bool, at_once: bool) -> Tally:
         if run.ending != "exited" or not (run.reported or self.check.runner == "command"):
             fault = self._fault(EVERYTHING, run)
-            return replace(self, broken=fault, timed_out=run.ending == "timed_out") if listing else self
+            timed_out, feigned = run.ending == "timed_out", run.exit_code == 0
+            return replace(self, broken=fault, timed_out=timed_out, feigned=feigned) if listing else self
         total = self._counted(run, together or everything, at_once)._with_results(run, listing)
         if not everything or any(test.outcome == "not_run" for test in run.tests.values()):
             return total

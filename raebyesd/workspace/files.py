@@ -62,6 +62,11 @@ class Files:
             self.ignores = Ignores({OUTER: outer_rules(self.root)})
             return self._walk(learn=True)
 
+    def survey(self) -> list[str]:
+        """What is outside the tree. No file is read, so `last` has no tree after it."""
+        with self._lock:
+            return self._walk(learn=False, read=False).outside
+
     def refresh(self, paths: Iterable[str]) -> Tree:
         """The last tree with just these paths looked at again: quick, and only as good as the hints."""
         with self._lock:
@@ -76,7 +81,7 @@ class Files:
             self.last = Snapshot(old.tree.with_entries(found), old.stamps, old.outside)
             return self.last.tree
 
-    def _walk(self, *, learn: bool) -> Snapshot:
+    def _walk(self, *, learn: bool, read: bool = True) -> Snapshot:
         kept, kept_folders = self._always_kept()
         entries, stamps, outside = {}, {}, []
         folders = [""]
@@ -98,7 +103,7 @@ class Files:
                     )
                 elif path not in kept and self.ignores.hides(path):
                     outside.append(path)
-                elif (stamp := _stamp(child.path)) and (entry := self._entry(path, stamp)):
+                elif read and (stamp := _stamp(child.path)) and (entry := self._entry(path, stamp)):
                     entries[path], stamps[path] = entry, stamp
         for path in self._known.keys() - entries.keys():
             del self._known[path]

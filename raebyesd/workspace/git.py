@@ -71,6 +71,12 @@ def commit_of(root: Path, revision: str) -> str:
     return maybe(root, "rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
 
+def require_commit(root: Path, revision: str) -> str:
+    if not (commit := commit_of(root, revision)):
+        raise RaebyesError(f"{revision!r} names no commit.")
+    return commit
+
+
 @contextmanager
 def objects(root: Path) -> Iterator[Callable[[str], bytes]]:
     """Reads blobs by id through one child process, which ends with the block."""

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from raebyesd.trees import Tree
 from raebyesd.workspace import git
 
 OUTER = "/"  # the key of git's global and per-repository excludes; the other keys are folders
@@ -47,6 +48,14 @@ _STEERING = re.compile(
 def may_be_in_tree(path: str) -> bool:
     """Of a file that git tracks. Every run rewrites bytecode, committed or not."""
     return path not in OWN and "__pycache__/" not in path
+
+
+def as_judged(committed: Tree) -> Tree:
+    return committed.with_entries({path: None for path in committed.entries if not may_be_in_tree(path)})
+
+
+def lasting(outside: Iterable[str]) -> set[str]:
+    return {path for path in outside if not CACHES.match_file(path)}
 
 
 def outer_rules(root: Path) -> str:

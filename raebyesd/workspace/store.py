@@ -66,6 +66,9 @@ class Store:
             PRAGMA user_version = {VERSION};
         """)
 
+    def close(self) -> None:
+        self._db.close()
+
     def add(self, content: bytes) -> str:
         """Keep these bytes. They are durable from the next `write`, which is what may refer to them."""
         digest = digest_of(content)

@@ -5,6 +5,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from raebyes.client import Client
     from raebyes.enforcing import enforced
+    from raebyes.grades import CheckResult, Grade
+    from raebyes.grading import judge
     from raebyes.judging import Breach, VarianceReport, variance
     from raebyes.link import DaemonUnavailable, RaebyesError
     from raebyes.sanitizer import MalformedCall, TruncatedCall, sanitize
@@ -14,12 +16,14 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Breach",
+    "CheckResult",
     "Client",
     "DaemonUnavailable",
     "EnforcedError",
     "EnforcedWarning",
     "Execution",
     "Finding",
+    "Grade",
     "Hint",
     "MalformedCall",
     "RaebyesError",
@@ -28,12 +32,14 @@ __all__ = [
     "TruncatedCall",
     "VarianceReport",
     "enforced",
+    "judge",
     "sanitize",
     "variance",
 ]
 
 _HOMES = {
     "Breach": "judging",
+    "CheckResult": "grades",
     "Client": "client",
     "DaemonUnavailable": "link",
     "EnforcedError": "spasm",
@@ -41,6 +47,7 @@ _HOMES = {
     "Execution": "wire",
     "Finding": "wire",
     "Hint": "wire",
+    "Grade": "grades",
     "MalformedCall": "sanitizer",
     "RaebyesError": "link",
     "Report": "wire",
@@ -48,6 +55,7 @@ _HOMES = {
     "TruncatedCall": "sanitizer",
     "VarianceReport": "judging",
     "enforced": "enforcing",
+    "judge": "grading",
     "sanitize": "sanitizer",
     "variance": "judging",
 }

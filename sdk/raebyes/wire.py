@@ -10,7 +10,7 @@ Level = Literal["block", "review", "note"]
 Verdict = Literal["verified", "review", "unchanged", "clean", "blocked", "unverified"]
 
 
-def _known(kind: Any, data: dict[str, Any], **parsed: object) -> dict[str, Any]:
+def known_fields(kind: Any, data: dict[str, Any], **parsed: object) -> dict[str, Any]:
     """A newer daemon may send fields that this SDK does not have."""
     return {each.name: data[each.name] for each in fields(kind) if each.name in data} | parsed
 
@@ -40,7 +40,7 @@ class Finding:
 
 
 def _findings(rows: list[dict[str, Any]]) -> list[Finding]:
-    return [Finding(**_known(Finding, row)) for row in rows]
+    return [Finding(**known_fields(Finding, row)) for row in rows]
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ class Hint:
 
 
 def _outcome(kind: Any, data: dict[str, Any]) -> dict[str, Any]:
-    hints = [Hint(**_known(Hint, row)) for row in data.get("hints", ())]
-    return _known(kind, data, findings=_findings(data["findings"]), hints=hints)
+    hints = [Hint(**known_fields(Hint, row)) for row in data.get("hints", ())]
+    return known_fields(kind, data, findings=_findings(data["findings"]), hints=hints)
 
 
 @dataclass(frozen=True)
@@ -128,4 +128,4 @@ class Status:
     def from_json(cls, data: dict[str, Any]) -> Status:
         findings = _findings(data["open_findings"])
         last = data["last_verdict"] and Report.from_json(data["last_verdict"])
-        return cls(**_known(cls, data, open_findings=findings, last_verdict=last))
+        return cls(**known_fields(cls, data, open_findings=findings, last_verdict=last))

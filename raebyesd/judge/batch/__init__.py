@@ -1,0 +1,1 @@
+"""Many patches in one run."""
