@@ -1,13 +1,14 @@
 """`raebyes init`, `uninstall` and `doctor`."""
 
 import fcntl
+import os
 import shutil
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,6 +17,9 @@ from raebyes.client import Client
 from raebyes.link import DaemonUnavailable, RaebyesError, runtime_path
 from raebyesctl import terminal
 from raebyesctl.terminal import Json
+
+if TYPE_CHECKING:
+    from raebyesd.setup.exam import Exam
 
 PATIENCE = 60  # seconds for the daemon to end
 
@@ -119,12 +123,19 @@ def uninstall(dry_run: DryRun = False, as_json: Json = False) -> None:
 
 
 @app.command()
-def doctor(as_json: Json = False) -> int:
+def doctor(
+    agent: Annotated[
+        bool, typer.Option("--agent", help="Check the local agent's server, model and context instead.")
+    ] = False,
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Implies --agent.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="Implies --agent.")] = None,
+    context: Annotated[int | None, typer.Option(metavar="TOKENS", help="Implies --agent.")] = None,
+    as_json: Json = False,
+) -> int:
     """Prove that the guard is live. Each problem comes with its fix. Exits 1 if there is one."""
-    from raebyesd.setup.doctor import examine
-
+    alone = agent or base_url or model or context
     exams = []
-    for exam in examine(Path(Client().root)):
+    for exam in _model_exams(base_url, model, context) if alone else _guard_exams():
         exams.append(exam)
         if not as_json:
             style, word = ("blocked", "FAIL") if exam.fix else ("", "ok")
@@ -134,6 +145,23 @@ def doctor(as_json: Json = False) -> int:
     if as_json:
         terminal.emit({"ok": well, "exams": [{"ok": not exam.fix, **exam._asdict()} for exam in exams]})
     return 0 if well else 1
+
+
+def _guard_exams() -> Iterator["Exam"]:
+    from raebyesd.setup.doctor import examine
+
+    yield from examine(Path(Client().root))
+    # Most people run no model, so no port is tried unasked.
+    if os.environ.get("RAEBYES_BASE_URL"):
+        yield from _model_exams(None, None, None)
+
+
+def _model_exams(base_url: str | None, model: str | None, context: int | None) -> Iterator["Exam"]:
+    from raebyes_agent.models import connect, health
+    from raebyesd.setup.exam import Exam
+
+    url, name = base_url or os.environ.get("RAEBYES_BASE_URL"), model or os.environ.get("RAEBYES_MODEL")
+    return map(Exam._make, health.examine(lambda: connect(url, name, context=context)))
 
 
 def _list(heading: str, paths: Iterable[str], *, err: bool = False) -> None:

@@ -7,7 +7,7 @@ import pytest
 
 import canned_server as canned
 from canned_server import Answer, calls, chat, chunk, document, event, events, lines, says
-from raebyes_agent.models.model import EmptyReply, MalformedReply, OutOfTokens
+from raebyes_agent.models.model import EmptyReply, MalformedReply, Message, OutOfTokens, ToolCall
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n-context length\n+it's\n*** End Patch"
 OPEN = ("open_file", {"path": "a.py"})
@@ -124,6 +124,7 @@ def test_a_call_in_plain_text_is_a_call(ask, text, expected):
         'Call it as {"name": "open_file", "arguments": {"path": "a.py"}} to see the file.',
         '{"name": "shop", "version": "1.0"}',
         'The call is send(to=admin) with {"path": "a.py"}',
+        "Set to=5 in {config}.",
         "[1] is the first note.",
         "Harmony ends a message with <|end|>.",
     ],
@@ -131,6 +132,14 @@ def test_a_call_in_plain_text_is_a_call(ask, text, expected):
 def test_an_answer_that_only_looks_like_a_call_stays_an_answer(ask, text):
     reply = ask(says(text))
     assert (reply.message.content, reply.message.calls) == (text, ())
+
+
+def test_an_answer_may_repeat_the_patch_that_was_just_sent(ask):
+    sent = Message("assistant", calls=(ToolCall("a", "apply_patch", json.dumps(APPLY[1])),))
+    reply = ask(
+        says(PATCH), messages=[Message("user", "Go."), sent, Message("tool", "Patched.", call_id="a")]
+    )
+    assert reply.message == Message("assistant", PATCH)
 
 
 def test_reasoning_that_the_server_left_in_the_content_is_taken_out(ask):

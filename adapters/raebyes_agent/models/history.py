@@ -38,6 +38,8 @@ def _one_call_each(messages: Sequence[Message]) -> Iterator[Message]:
 
 
 def arguments(text: str) -> Json:
+    if text.lstrip().startswith("*** Begin Patch"):
+        return {"patch": text}
     with suppress(ValueError):
         if isinstance(found := json.loads(sanitize(text)), dict):
             return found

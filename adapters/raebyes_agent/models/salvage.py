@@ -11,7 +11,7 @@ from raebyes_agent.models.model import Json, MalformedReply, Tool, ToolCall
 
 _NAMESPACE = re.compile(r"^(?:functions|repo_browser|tools?)[./]")
 _RECIPIENT = re.compile(
-    r"(?:\A|<\|start\|>|<\|channel\|>)\s*(?:assistant|commentary|analysis)?[^\s{<]{0,20}\s*"
+    r"(?:\A(?:(?:assistant|commentary|analysis) ?){0,2}|<\|(?:start|channel)\|>[^{<\n]{0,40}?)"
     r"\bto=(?P<name>[\w.-]+)[^{\n]{0,100}?(?=\{|\*\*\* Begin Patch)"
 )
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)

@@ -108,7 +108,7 @@ class Served:
         except (AttributeError, LookupError, TypeError) as error:
             raise ModelError(f"{self.url} does not reply as a {self.server} does: {error!r}") from error
         self._require_whole(draft)
-        return _message(draft, request.tools, repairs)
+        return _message(draft, request, repairs)
 
     def _require_whole(self, draft: Draft) -> None:
         full = draft.usage.prompt + draft.usage.completion >= self.context - 1
@@ -123,12 +123,13 @@ class Served:
         return Overflow(f"The conversation does not fit the model's context of {self.context} tokens.")
 
 
-def _message(draft: Draft, tools: Sequence[Tool], repairs: list[str]) -> Message:
+def _message(draft: Draft, request: Request, repairs: list[str]) -> Message:
     thought, content = salvage.parted(draft.content)
     calls = [ToolCall(each.id, salvage.bare_name(each.name), each.arguments) for each in draft.calls.values()]
     if renamed := [each.name for each in draft.calls.values() if each.name != salvage.bare_name(each.name)]:
         repairs.append(f"The tool's name came as {renamed[0]}.")
-    if tools and not calls and (call := salvage.call_in(content, tools)):
+    call = salvage.call_in(content, request.tools) if request.tools and not calls else None
+    if call and not _quotes_last_patch(call, request.messages):
         repairs.append(f"A call of {call.name} came as plain text.")
         calls, content = [call], ""
     if not (calls or content.strip()):
@@ -136,6 +137,16 @@ def _message(draft: Draft, tools: Sequence[Tool], repairs: list[str]) -> Message
     if len({call.id for call in calls}) < len(calls):
         calls = [replace(call, id="") for call in calls]
     return Message("assistant", content, draft.reasoning + thought, tuple(map(_identified, calls)))
+
+
+def _quotes_last_patch(call: ToolCall, messages: Sequence[Message]) -> bool:
+    """An answer may well be no more than the patch that it has just sent."""
+
+    def words(each: ToolCall) -> list[str]:
+        return str(history.arguments(each.arguments).get("patch", "")).split()
+
+    sent = [words(each) for message in messages for each in message.calls if each.name == "apply_patch"]
+    return sent[-1:] == [words(call)]
 
 
 def _identified(call: ToolCall) -> ToolCall:

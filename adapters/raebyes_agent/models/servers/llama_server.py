@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from raebyes_agent.models.endpoint import Endpoint
 from raebyes_agent.models.exchange import Draft, Request
-from raebyes_agent.models.model import Usage
+from raebyes_agent.models.model import Json, Usage
 from raebyes_agent.models.servers.server import USUAL_CONTEXT, Loaded, Server, choose, is_gpt_oss
 from raebyes_agent.models.wires import chat
 
@@ -34,22 +34,26 @@ def probe(endpoint: Endpoint, wanted: str | None, context: int | None) -> Loaded
     )
 
 
-def speak(endpoint: Endpoint, request: Request, draft: Draft) -> None:
-    body = chat.body(request, ["reasoning_content"]) | request.sampling | {"max_tokens": request.max_tokens}
+def body(request: Request) -> Json:
+    asked = chat.body(request, ["reasoning_content"]) | request.sampling | {"max_tokens": request.max_tokens}
     if request.effort:
-        body["chat_template_kwargs"] = {"reasoning_effort": request.effort}
+        asked["chat_template_kwargs"] = {"reasoning_effort": request.effort}
     if request.schema:
-        body["response_format"] = {"type": "json_schema", "json_schema": {"schema": request.schema}}
-    chat.send(endpoint, body, request, draft)
+        asked["response_format"] = {"type": "json_schema", "json_schema": {"schema": request.schema}}
+    return asked
+
+
+def speak(endpoint: Endpoint, request: Request, draft: Draft) -> None:
+    chat.send(endpoint, body(request), request, draft)
 
 
 def raw(
     endpoint: Endpoint, prompt: list[int], stops: list[int], request: Request, draft: Draft
 ) -> Iterator[int]:
     """It knows the model's own stop tokens."""
-    body = {"model": request.model, "prompt": prompt, "n_predict": request.max_tokens, **request.sampling}
+    asked = {"model": request.model, "prompt": prompt, "n_predict": request.max_tokens, **request.sampling}
     for chunk in endpoint.stream(
-        "/completion", body | {"stream": True, "return_tokens": True}, request.cancel
+        "/completion", asked | {"stream": True, "return_tokens": True}, request.cancel
     ):
         if chunk.get("stop"):
             draft.ending = "length" if chunk.get("stop_type") == "limit" else "stop"
