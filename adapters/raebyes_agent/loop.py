@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -26,7 +27,8 @@ from raebyes_agent.events import (
 )
 from raebyes_agent.gates import Gates, Over
 from raebyes_agent.history import History
-from raebyes_agent.models.model import Message, Model, ModelError, Overflow, ToolCall, UnusableReply
+from raebyes_agent.models.model import Message, Model, ModelError, Overflow, ToolCall, UnusableReply, Usage
+from raebyes_agent.models.served import identified
 from raebyes_agent.settings import Settings
 from raebyes_agent.supervisor import Supervisor
 from raebyes_agent.tools import Action, Concede, Desk, Result
@@ -59,17 +61,25 @@ class Turn:
         self._edited = unjudged
         self._tree_hash = ""
 
-    def run(self) -> Ended:
+    def run(self, opens: Sequence[str] = ()) -> Ended:
         self._emit(Moved(phase=self._phase))
         try:
             if news := self._supervisor.open_turn():
                 self._emit(Told(gate="supervisor", text=news))
             self._tree_hash = self._company.take_stock()
+            for path in opens:
+                self._open(path)
             while not (ended := self._step()):
                 self._require_leave()
         except (Over, RaebyesError, OSError) as error:
             return self._cut_short(error)
         return ended
+
+    def _open(self, path: str) -> None:
+        """As if the model had asked, so a file that the person names passes the same wall."""
+        call = identified(ToolCall("", "open_file", json.dumps({"path": path})))
+        self._emit(Replied(message=Message("assistant", calls=(call,)), usage=Usage()))
+        self._call(call)
 
     def _step(self) -> Ended | None:
         try:

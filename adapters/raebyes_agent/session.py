@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import shutil
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from raebyes.client import Client
@@ -126,14 +126,14 @@ class Session:
     def close(self) -> None:
         self._supervisor.close()
 
-    def send(self, task: str) -> Ended:
-        """One turn. A failure of the model's or the server's is an ending, and is not raised."""
+    def send(self, task: str, opens: Sequence[str] = ()) -> Ended:
+        """One turn, which begins with the files `opens` open. A failure of the model is an ending."""
         self._emit(Asked(text=task))
         clock = threading.Timer(self._company.settings.seconds, self._supervisor.interrupt)
         turn = Turn(self._company, unjudged=self._unjudged)
         clock.start()
         try:
-            ended = turn.run()
+            ended = turn.run(opens)
         finally:
             clock.cancel()
             self._supervisor.cancel.clear()

@@ -102,7 +102,7 @@ class Served:
             if not (call := salvage.call_in(error.raw, request.tools)):
                 raise
             repairs.append(f"The server could not parse a call of {call.name}; it was read from the error.")
-            return Message("assistant", "", draft.reasoning, (_identified(call),))
+            return Message("assistant", "", draft.reasoning, (identified(call),))
         except Unreachable as error:
             raise Unreachable(f"{error} Start it again: {self.kind.start}") from error
         except (AttributeError, LookupError, TypeError) as error:
@@ -136,7 +136,7 @@ def _message(draft: Draft, request: Request, repairs: list[str]) -> Message:
         raise EmptyReply("The reply was empty. Call a tool, or give your answer.")
     if len({call.id for call in calls}) < len(calls):
         calls = [replace(call, id="") for call in calls]
-    return Message("assistant", content, draft.reasoning + thought, tuple(map(_identified, calls)))
+    return Message("assistant", content, draft.reasoning + thought, tuple(map(identified, calls)))
 
 
 def _quotes_last_patch(call: ToolCall, messages: Sequence[Message]) -> bool:
@@ -149,7 +149,7 @@ def _quotes_last_patch(call: ToolCall, messages: Sequence[Message]) -> bool:
     return sent[-1:] == [words(call)]
 
 
-def _identified(call: ToolCall) -> ToolCall:
+def identified(call: ToolCall) -> ToolCall:
     return replace(call, id=call.id or f"call_{uuid.uuid4().hex[:12]}")
 
 
