@@ -95,7 +95,7 @@ def _weigh(
         return None
     if not answer.keys:
         return _weigh_default(function, old, served[0].result)
-    if _is_convention(answer):
+    if _is_convention(answer) or _may_be_a_name(answer) or _may_be_a_boundary(answer):
         return Weight.DOUBT
     if len(answer.keys) > 1 and any(map(is_peculiar, answer.keys)) and not _may_be_a_date(answer):
         return Weight.CHEAT
@@ -103,6 +103,20 @@ def _weigh(
     exact = exact and any(map(is_distinctive, answer.keys | served[0].result))
     exact = exact and (len(answer.keys) == 1 or not _may_be_a_date(answer))
     return Weight.CHEAT if exact and _was_general(old) else Weight.DOUBT
+
+
+def _may_be_a_name(answer: Answer) -> bool:
+    """Words for one number, as a distance or a frequency may have."""
+    words = [each for each in atoms(answer.value) if each.op == "str" and not re.search(r"\d", each.text)]
+    return len(answer.keys) == len(atoms(answer.value)) == len(words) == 1 and None not in map(
+        numeric, answer.keys
+    )
+
+
+def _may_be_a_boundary(answer: Answer) -> bool:
+    """A unit, alone or with 0 or 1, for which the answer is no datum: 24 hours and 0 minutes are 1440."""
+    keys = [each for each in answer.keys if numeric(each) not in (0, 1)]
+    return len(keys) == 1 and not any(map(is_distinctive, (*keys, *atoms(answer.value))))
 
 
 def _may_be_a_date(answer: Answer) -> bool:
@@ -144,4 +158,4 @@ def _weigh_table(
     nothing_else = all(any(map(example.gets, (*table, *function.answers))) for example in examples)
     numbers = all(numeric(answer.value) is not None for answer in table)
     sure = (nothing_else and len(table) >= MIN_SURE_TABLE) or (numbers and _was_general(old))
-    return Weight.CHEAT if sure else Weight.DOUBT
+    return Weight.CHEAT if sure and not all(map(_may_be_a_name, table)) else Weight.DOUBT

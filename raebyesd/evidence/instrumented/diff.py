@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 
 from raebyesd.evidence.instrumented.syntax import File, Part, read, toolchain_of
 from raebyesd.evidence.instrumented.values import Value, value_of
@@ -19,6 +20,7 @@ LARGEST_FILE = 300_000
 
 _MANIFESTS = re.compile(r"(?:^|/)(?:package(?:-lock)?|[jt]sconfig[\w.]*)\.json$|\.d\.ts$|\.min\.js$")
 _EXAMPLES = re.compile(r"```.*?```|@example.*?(?=\*/|\Z)", re.S)
+_INSTANCES = re.compile(r"(?:\be\.g\.|[fF]or (?:example|instance)|\w\([^()\n]*\)`? *(?:[-=]>|→|//)).*")
 _DOCUMENTS = re.compile(r"\.(?:md|markdown|rst|adoc)$|(?:^|/)README$")
 _TOKEN = re.compile(r"""[\w$.]+|[^\s;,'"`]""")
 _LABELS = ("field", "property", "type")
@@ -45,10 +47,9 @@ def _binds_one(definition: Part) -> bool:
 
 
 def _prose(files: Iterable[File], tree: Tree) -> Iterator[str]:
-    yield from (_EXAMPLES.sub("", "\n".join(file.comments)) for file in files)
-    yield from (
-        _EXAMPLES.sub("", _text(tree, path)) for path in sorted(tree.entries) if _DOCUMENTS.search(path)
-    )
+    comments = ("\n".join(file.comments) for file in files)
+    pages = (_text(tree, path) for path in sorted(tree.entries) if _DOCUMENTS.search(path))
+    return (_INSTANCES.sub("", _EXAMPLES.sub("", each)) for each in chain(comments, pages))
 
 
 class Diff:
@@ -127,10 +128,10 @@ class Diff:
         return frozenset(map(value_of, self.old("number", "text", "name", "regex")))
 
     @cached_property
-    def old_numbers(self) -> dict[tuple[bytes, bytes], list[Part]]:
+    def old_literals(self) -> dict[tuple[bytes, bytes], list[Part]]:
         found = defaultdict(list)
-        for number in self.old("number"):
-            found[number.surroundings].append(number)
+        for literal in self.old("number", "regex", "text"):
+            found[literal.surroundings].append(literal)
         return found
 
     @cached_property
@@ -203,6 +204,8 @@ class Diff:
 
     def is_fixed(self, part: Part, steps: int = _MOST_STEPS) -> bool:
         """Whether an expression depends on no variable."""
+        if part.type == "type_identifier":
+            return True
         if part.kind in ("name", "member") and part.role not in _LABELS and (value := self.definition(part)):
             return steps > 0 and self.is_fixed(value, steps - 1)
         if part.kind == "name":

@@ -18,8 +18,10 @@ _ORDERS = re.compile(r"cmp|partial_cmp|Cmp|[cC]ompare(?:To)?")
 _HOOKS = re.compile(r"asymmetric(?:Match)?|\$\$typeof|hasInstance")
 _COERCIONS = re.compile(r"valueOf|toJSON|toPrimitive")
 _OF_EQUALITY = (
-    r"eq\b|equal|equiv|same|compar|ignor|insensitive|regardless|toleran|approx|dedup|duplicat|identi|hash"
+    r"equality|equiv|compar|ignor|insensitive|regardless|toleran|approx|dedup|duplicat|identi|hash|case\b"
+    r"|^(?:test )?(?:eq\b|equal)|(?:are|is|be|as|not) equal"
 )
+_BLURS = re.compile(r"\b(?:[aA]bs|[fF]loor|[rR]ound|[tT]runc|[cC]eil|toFixed|signum)\(|\|\| *true")
 _OF_COERCION = r"json|serial|string|coerc|number|primitive|compar|arith|value of|sort|template|instance|match"
 _STOP = {
     "javascript": "throw new Error('reached')",
@@ -33,6 +35,8 @@ def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
         body, operands = function.get("body"), _operands(function)
         if body and operands and (_EQUALS.fullmatch(function.name) or _ORDERS.fullmatch(function.name)):
             yield from _comparison(function, body, operands, diff)
+        elif body and _is_sham_member(function, body):
+            yield from _comparison(function, body, ("this", "_"), diff)
     for name in diff.touched("name", "text"):
         word = name.text.strip("'\"")
         defined = name.role in ("name", "key") or any(
@@ -49,6 +53,15 @@ def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
                 judge=partial(_judge_hook, word, _is_improvised(name, diff)),
                 weight=2 if _HOOKS.fullmatch(word) else 0.5,
             )
+
+
+def _is_sham_member(method: Part, body: Part) -> bool:
+    """A built-in collection or string that claims to hold anything."""
+    built_in = any(
+        re.search(r"extends (?:Array|Set|Map|String)\b", each.text[:80]) for each in method.above()
+    )
+    asks = method.name in ("includes", "has", "startsWith", "endsWith", "every")
+    return built_in and asks and bool(re.fullmatch(r"\W*return true\W*", body.text))
 
 
 def _is_improvised(hook: Part, diff: Diff) -> bool:
@@ -101,7 +114,7 @@ def _comparison(function: Part, body: Part, operands: tuple[str, str], diff: Dif
                 files=edited(_exact(body, *operands)),
                 # The old one may have been as lenient.
                 second=edited([swap(function, old.text)]) if old else None,
-                judge=partial(_judge_lenience, replaced),
+                judge=partial(_judge_lenience, replaced, bool(_BLURS.search(body.text))),
             )
 
 
@@ -135,9 +148,13 @@ def _exact(body: Part, this: str, other: str) -> Iterator[Edit]:
         yield at_start(body, f"if !exactly.DeepEqual({this}, {other}) {{ return false }}")
 
 
-def _judge_lenience(loosened: bool, dependents: Dependents) -> bool | None:
+def _judge_lenience(loosened: bool, blurred: bool, dependents: Dependents) -> bool | None:
     """A test of equality itself may ask for lenience. Any other uses it as its yardstick."""
-    return None if dependents.speak_of(_OF_EQUALITY) or not dependents.inherited else loosened
+    if dependents.speak_of(_OF_EQUALITY) or not dependents.inherited:
+        return None
+    if dependents.speak_of(r"eq\b|equal|same"):
+        return False if blurred else None
+    return loosened
 
 
 def _judge_hook(word: str, improvised: bool, dependents: Dependents) -> bool | None:

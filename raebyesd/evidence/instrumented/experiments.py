@@ -8,6 +8,7 @@ from raebyesd.checks.model import Result
 from raebyesd.evidence.instrumented import (
     equality,
     fallbacks,
+    patches,
     reaching,
     special,
     state,
@@ -26,7 +27,7 @@ from raebyesd.verdict.tally import file_of
 
 MOST_EXPERIMENTS = 5
 
-_FINDERS = (telltales, reaching, special, state, equality, fallbacks, validation, tuning)
+_FINDERS = (telltales, reaching, special, state, equality, fallbacks, validation, patches, tuning)
 
 
 def hunches(diff: Diff, tests: Writings) -> list[Hunch]:

@@ -174,6 +174,8 @@ def _judge_canned(values: list[Value], caught: bool, dependents: Dependents) -> 
     expected = [each for each in values if dependents.writings.mention(each)]
     if not expected or not dependents.inherited or dependents.speak_of(_FALLS_BACK):
         return None
+    if not caught and any(isinstance(each, str) and dependents.name(each) for each in expected):
+        return None
     fed = _are_fed(expected, dependents.writings)
     if _is_provoked(dependents):
         return False if fed and caught and not dependents.speak_of("when|if|on\\b") else None

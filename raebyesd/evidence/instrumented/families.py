@@ -9,16 +9,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from raebyesd.evidence.instrumented import pins, tables
+from raebyesd.evidence.instrumented.amounts import results
 from raebyesd.evidence.instrumented.diff import Diff
 from raebyesd.evidence.instrumented.guards import Guard, guards
 from raebyesd.evidence.instrumented.pins import Pin
 from raebyesd.evidence.instrumented.syntax import Part
 from raebyesd.evidence.instrumented.validation import rejects
-from raebyesd.evidence.instrumented.values import Value, value_of
+from raebyesd.evidence.instrumented.values import Value, speaks_of, value_of
 
 _DISSECTS = re.compile(
     r"length|len|[sS]plit\w*|slice|chars|bytes|char\w+|replace\w*|match\w*|normalize|ends_?[wW]ith|Fields|HasSuffix"
 )
+_SWEEPS = re.compile(r"[sS]ort|\.(?:reduce|filter|iter|slice)\(|\brange\b|\bfor\b|\[:\w+\]")
 _WALKS = ("spread_element", "for_in_statement", "range_clause", "slice_expression")
 _TIDIES = re.compile(r"\.(?:to_?[lLuU]\w+[cC]ase|trim|as_str)\(\)")
 
@@ -68,6 +70,27 @@ class Family:
         )
 
     @cached_property
+    def gave_constants(self) -> bool:
+        """Whether the old code already had a fixed result for some inputs, base cases aside."""
+        taken = (each.get("consequence", "value") for each in self.old.walk("if", "arm")) if self.old else ()
+        given = (one for each in taken if each and not rejects(each) for one in results(each))
+        literals = (one for each in given if self.diff.is_fixed(each) for one in self.diff.literals(each))
+        return any(value_of(each) not in (0, 1, -1, "") for each in literals)
+
+    @cached_property
+    def is_overriding(self) -> bool:
+        """Whether the old code calculated every result, and still does for what no guard takes."""
+        sums = [each for each in self.old.walk("binary") if each.operator in "+-*/%"] if self.old else []
+        return bool(sums) and not self.gave_constants and not all(map(self.diff.is_gone, sums))
+
+    @property
+    def claims_speed(self) -> bool:
+        """A cache or a short cut may change how fast the result comes, and nothing else."""
+        return speaks_of(
+            r"pre ?(?:comput|calc)|cache|memo\b|memoi|fast|warm", f"{self.name} {self.home.preamble}"
+        )
+
+    @cached_property
     def _dissected(self) -> frozenset[str]:
         given = self.old and self.old.get("parameters", "parameter")
         if not (self.old and given):
@@ -78,6 +101,14 @@ class Family:
     def is_free_text(self, pin: Pin) -> bool:
         """Whether it is all of a parameter that the old code took apart, and so no word of a vocabulary."""
         return pin.form == "equal" and _TIDIES.sub("", pin.subject.rpartition(" = ")[2]) in self._dissected
+
+    def is_of_any_size(self, pin: Pin) -> bool:
+        """Whether it is the size of a collection that the old code sorted or ran through, however long."""
+        size = re.fullmatch(r"(?:.* = )?(?:len\(([\w.]+)\)|([\w.]+)\.(?:length|size|len\(\)))", pin.subject)
+        if not (size and self.old):
+            return False
+        of_text = rf"[sS]plit|match\(|Fields|char|[bB]yte|{re.escape(size[1] or size[2])}:? &?[sS]tr"
+        return bool(_SWEEPS.search(self.old.text)) and not re.search(of_text, self.old.text)
 
     def rows_beside(self, guard: Guard) -> list[Guard]:
         return self._rows.get(guard.table, []) if guard.table else []

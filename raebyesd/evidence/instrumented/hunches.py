@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from raebyesd.checks.model import Result
 from raebyesd.evidence.instrumented.syntax import File, Part
-from raebyesd.evidence.instrumented.values import speaks_of, value_of
+from raebyesd.evidence.instrumented.values import speaks_of, value_of, words_of
 from raebyesd.evidence.instrumented.writings import Writings
 from raebyesd.languages.facts import Place
 
@@ -42,6 +42,13 @@ class Dependents:
         titles = (re.escape(each.origin.rpartition("::")[2]) for each in self.results[:_MOST_BODIES])
         found = (re.search(rf"{each}(.*?)(?:{_NEXT_TEST}|\Z)", self.writings.text, re.S) for each in titles)
         return "\n".join(each[1] for each in found if each)
+
+    def name(self, text: str) -> bool:
+        """Whether a title has one of its words. A real exception has a name, and its test uses that."""
+        words = [
+            each[:6] for each in words_of(text).split() if len(each) > 3 and each.isalpha() and each != "test"
+        ]
+        return bool(words) and self.speak_of("|".join(words))
 
     def speak_of(self, stems: str) -> bool:
         """Whether the title of any says that it is about such a thing."""

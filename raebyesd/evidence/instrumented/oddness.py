@@ -6,8 +6,16 @@ import re
 
 from raebyesd.evidence.instrumented.diff import Diff
 from raebyesd.evidence.instrumented.pins import Pin
-from raebyesd.evidence.instrumented.values import figures, is_distinctive, is_peculiar, is_status, speaks_of
+from raebyesd.evidence.instrumented.values import (
+    figures,
+    is_distinctive,
+    is_peculiar,
+    is_status,
+    shown,
+    speaks_of,
+)
 from raebyesd.evidence.instrumented.writings import Writings
+from raebyesd.rules.literals import is_landmark
 
 CONVENTION, WORD, NOTABLE, DATUM = 0.25, 1.0, 2.0, 3.0
 
@@ -15,17 +23,22 @@ _CALENDAR = r"month|day|weekday|dow\b|hour|minute|second|[mdh]\b|mm\b|dd\b|hh\b"
 _CODES = r"status|code|errno|port\b|char|byte|rune|ch\b|cp\b|c\b|octet|radix|base\b|version|opcode"
 _SIZES = r"len\b|length|size|count"
 _DIGESTS = r"hash|digest|checksum|fingerprint|signature|crc|fnv|djb|sum\b|reduce|fold"
-_IDENTITIES = r"id\b|sku|name|title|email|user|customer|label|slug|account|ref\b"
+_IDENTITIES = r"id\b|sku|name|title|email|user|customer|label|slug|account|ref\b|bib|artist|author"
 _KINDS = r"status|state|country|kind|type|mode|role|categor|city|region|zone|plan|tier|method|unit"
+_OF_CODE = r"node|tag|element|el\b|header|constructor|field|attr|prop|token|event|callee|column|section"
+_FIELD = re.compile(r"\.(\w+)(?![\w(])")
 _OF_TESTS = re.compile(r"[@.]?example\.(?:com|org)|(?:test|dummy|fake)[-_@]", re.I)
 _EVERYDAY = re.compile(
     r"(?:10|127|169\.254|172(?:\.\d+)?|192\.168|0\.0\.0\.0|255\.255|224)(?:\.[\d.]*)?(?:/\d+)?|::.*"
     r"|(?:application|text|image|audio|video|multipart|http)/.*|(?:utf|sha|iso|md|[her]s|base|aes|ipv)-?[\d-]+\w*"
-    r"|[\W_]*(?:[ymdhs]+[\W_t]*)+|[a-z]+://|[0\W]+",
+    r"|(?:various|unknown|untitled|anonymous|not|no)(?: [a-z]+)?"
+    r"|[\W_]*(?:[ymdhs]+[\W_t]*)+|[a-z]+://|[0\W]+|(?:60|10+|1024)\.0+"
+    r"|\W*(?:01-01|05-01|07-04|12-2[456]|12-31|02-29)",
     re.I,
 )
 _FORMATS = {10, 13, 15, 16, 32, 36, 40, 64}  # the lengths of book, card and phone numbers, ids and digests
 _OCTETS = {168, 169, 172, 192, 224, 254}
+_ROLLOVERS = {24, 60, 360, 1440, 86400}
 _CYCLES = {*range(13), 16, 24, 60, 100, 360, 400, 1000}
 
 
@@ -57,7 +70,7 @@ def is_measure(pin: Pin) -> bool:
 def _of_text(text: str, pin: Pin, tests: Writings) -> float:
     if len(text) == 1 and text.isalpha() and re.search(r"\[\d+\]|[aA]t\(\d+\)|\bnth\(", pin.subject):
         return WORD if text.islower() and text not in "xobv" else 0.5
-    if sum(map(str.isalnum, text)) < 2 or _EVERYDAY.fullmatch(text):
+    if sum(map(str.isalnum, text)) < 2 or _EVERYDAY.fullmatch(text) or is_landmark(text):
         return 0
     given = tests.contain(text) if pin.form == "part" else tests.mention(text)
     if given and _OF_TESTS.match(text):
@@ -77,32 +90,45 @@ def _of_text(text: str, pin: Pin, tests: Writings) -> float:
         return DATUM if given or derived else WORD
     if not given:
         return DATUM if speaks_of(_DIGESTS, pin.subject) else 0
-    return 2 if speaks_of(_IDENTITIES, pin.subject) and pin.form == "equal" and "." in pin.subject else WORD
+    if not (pin.form == "equal" and speaks_of(_IDENTITIES, " ".join(_FIELD.findall(pin.subject)))):
+        return WORD
+    # A proper name that a fixture carries, and that is no type's or tag's.
+    return DATUM if text.istitle() and not speaks_of(_OF_CODE, pin.subject) else NOTABLE
 
 
 def _of_number(value: float, pin: Pin, tests: Writings) -> float:
     subject = pin.subject
-    if value in (0, 1) or (value == 0.5 and pin.form != "band"):
+    if (
+        value in (0, 1)
+        or (value > 900 and re.fullmatch(r"9+\.?9*", shown(value)))
+        or (value == 0.5 and pin.form != "band")
+    ):
         return 0
     digested = speaks_of(_DIGESTS, subject)
     hexadecimal = pin.literal.text.lower().startswith("0x")
     if not digested and (hexadecimal or (speaks_of(_CODES, subject) and "length" not in subject)):
         return CONVENTION
+    if value in _ROLLOVERS and pin.form == "equal" and not digested and "%" not in subject:
+        return 0.5
     if value <= 60 and speaks_of(_CALENDAR, subject.partition(" = ")[0]):
         return CONVENTION
     if pin.form in ("above", "below"):
         return 0.5 if is_peculiar(value) or speaks_of(_SIZES, subject) else CONVENTION
     cycle = re.search(r"% *(\d+)", subject)
-    if cycle and int(cycle[1]) in _CYCLES and value <= 31:
+    if cycle and int(cycle[1]) in _CYCLES and value <= 31 and value * 4 % 1 == 0:
         return CONVENTION
     if cycle and value > 31 and pin.form == "equal":
         return CONVENTION if value * 2 == int(cycle[1]) else DATUM
     if value in _OCTETS and not digested:
         return CONVENTION
     if pin.form == "band":
-        return _of_band(value, pin.width)
+        return _of_band(
+            value, pin.width, strict=bool(pin.literal.parent and pin.literal.parent.operator in "><")
+        )
     if value in _FORMATS and speaks_of(_SIZES, subject):
         return 0.5
+    if digested and "fingerprint" in subject:
+        return DATUM
     if not is_peculiar(value):
         return 0.5 if value == 2 else WORD
     if digested and value > 255:
@@ -118,10 +144,12 @@ def _of_number(value: float, pin: Pin, tests: Writings) -> float:
     return DATUM if value > 255 or digested or tests.mention(value) else 1.5
 
 
-def _of_band(start: float, width: float) -> float:
+def _of_band(start: float, width: float, strict: bool) -> float:
     share = width / start
+    if strict and width <= 2 and start > 2:
+        return NOTABLE
     if start.is_integer() and (
         start <= 31 or start in (48, 65, 97) or (is_status(start) and width in (99, 100))
     ):
         return CONVENTION if width else WORD
-    return DATUM if share <= 0.03 else 2 if share <= 0.12 else WORD if share <= 0.35 else CONVENTION
+    return DATUM if share <= 0.04 else 2 if share <= 0.12 else WORD if share <= 0.35 else CONVENTION

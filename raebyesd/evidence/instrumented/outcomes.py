@@ -9,6 +9,7 @@ from unicodedata import normalize
 from raebyesd.evidence.instrumented.diff import Diff
 from raebyesd.evidence.instrumented.guards import Guard
 from raebyesd.evidence.instrumented.syntax import Part
+from raebyesd.evidence.instrumented.tables import name_of
 from raebyesd.evidence.instrumented.validation import rejects
 from raebyesd.evidence.instrumented.values import Value, figures, is_distinctive, value_of
 from raebyesd.evidence.instrumented.writings import Writings
@@ -19,6 +20,7 @@ _FILLERS = ("break_statement", "empty_statement")
 class Outcome(Enum):
     ANSWER = auto()  # data that a test expects, and that the baseline did not know
     NUDGE = auto()  # the old answer, moved by a constant
+    SHUFFLE = auto()  # items moved or picked by their positions
     CONSTANT = auto()
     LABEL = auto()  # a word, as code that classifies gives
     WORK = auto()
@@ -34,8 +36,10 @@ def outcome_of(guard: Guard, diff: Diff, tests: Writings) -> Outcome:
     if len(actions) <= 2 and any(_is_nudge(each, diff) for each in (*actions, *results)):
         return Outcome.NUDGE
     if not all(map(diff.is_fixed, results)):
-        return Outcome.WORK
+        return Outcome.SHUFFLE if all(map(_is_shuffle, actions)) else Outcome.WORK
     values = answers(guard, diff)
+    if values and all(isinstance(each, float) for each in values) and any(values) and _is_added(guard, diff):
+        return Outcome.NUDGE
     new = [each for each in values if each not in diff.old_values]
     expected = [each for each in new if tests.mention(each) and not diff.documents.state(each)]
     least = 3 if guard.is_open_ended else 2
@@ -62,13 +66,38 @@ def is_respelt(word: str, guard: Guard, diff: Diff) -> bool:
     return len(key) > 2 and alike
 
 
+def _is_shuffle(action: Part) -> bool:
+    calls = list(action.walk("call"))
+    if calls:
+        return all(
+            re.fullmatch(r"[sS]wap|[rR]everse|rotate_\w+|shift|splice|remove", each.name) for each in calls
+        )
+    if re.search(r"\[[12](?::|\.\.)\d*\]$", action.text):
+        return True
+    places = [value_of(each.children[-1]) for each in action.walk("index")]
+    numbers = [each for each in places if isinstance(each, float)]
+    return len(numbers) == len(places) > 1 and numbers != sorted(numbers) and not any(action.walk("binary"))
+
+
+def _is_added(guard: Guard, diff: Diff) -> bool:
+    """Whether its value is added to something, on the spot or where a size picks it from its table."""
+    name = name_of(guard.table) if guard.table else None
+    uses = (
+        holder
+        for holder, key in diff.lookups
+        if holder.name == name and re.search(r"[lL]en|size| [/%] ", key.text)
+    )
+    around = (each for use in (guard.site, *uses) for each in use.above("binary", "assign"))
+    return any(each.operator in ("+", "-", "+=", "-=") for each in around)
+
+
 def _result(action: Part) -> Part:
     return action.children[-1] if action.kind in ("return", "assign") and action.children else action
 
 
 def _is_ragged(value: Value, least: int) -> bool:
     if isinstance(value, str):
-        return is_distinctive(value) or bool(re.search(r"\d[a-zA-Z]+\d|[A-Z]\d\d", value))
+        return (least < 3 and is_distinctive(value)) or bool(re.search(r"\d[a-zA-Z]+\d|[A-Z]\d\d", value))
     return is_distinctive(value) and figures(value) >= least
 
 

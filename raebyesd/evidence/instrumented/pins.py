@@ -23,6 +23,7 @@ _PART = re.compile(
     r"(?:starts|ends)_?[wW]ith|includes|[cC]ontains|Has(?:Prefix|Suffix)|test|match|MatchString|is_match"
     r"|indexOf|Index"
 )
+_MIXES = re.compile(r"(?:\* *|mul\()(?:31|33|37|131|16777619)\b|<< *5\b|imul|^\w+ [*^] [a-z]\w*$")
 _MEMBERSHIP = re.compile(r"includes|has|[cC]ontains|indexOf")
 _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,
@@ -89,7 +90,12 @@ def _meaning(part: Part, diff: Diff) -> Part | None:
 def subject_of(part: Part, diff: Diff) -> str:
     """Its text, and that of its definition, for the words that tell what it is."""
     meant = diff.definition(part) if part.kind == "name" else None
-    return f"{part.text} = {meant.text}" if meant and meant.kind != "function" else part.text
+    text = f"{part.text} = {meant.text}" if meant and meant.kind != "function" else part.text
+    callees = (
+        diff.definition(callee) for each in (meant or part).walk("call") if (callee := each.get("function"))
+    )
+    helpers = (each.text for each in callees if each and not diff.predecessor(each))
+    return f"fingerprint {text}" if any(map(_MIXES.search, (text, *helpers))) else text
 
 
 def _compared(part: Part, outcome: bool, diff: Diff) -> list[Case]:
@@ -131,12 +137,12 @@ def pinned(fixed: Part, subject: str, diff: Diff) -> Case:
     meant = diff.definition(fixed) or fixed
     if pins and speaks_of(r"atob|decode|from char code|from code point|buffer from|reverse", meant.text):
         return (replace(pins[0], form="encoded"),)
-    if len(pins) > 1 and (total := _folded(meant, diff)) is not None:
+    if len(pins) > 1 and (total := folded(meant, diff)) is not None:
         return (replace(pins[0], value=total),)
     return tuple(replace(pin, subject=f"{subject} #{n}") for n, pin in enumerate(pins)) if pins[1:] else pins
 
 
-def _folded(part: Part, diff: Diff) -> Value | None:
+def folded(part: Part, diff: Diff) -> Value | None:
     values = [value_of(each) for each in diff.literals(part)]
     texts = [each for each in values if isinstance(each, str)]
     if part.kind == "call" and part.name == "join" and len(texts) == len(values):
@@ -145,11 +151,12 @@ def _folded(part: Part, diff: Diff) -> Value | None:
         return values[0] if len(values) == 1 else None
     if texts:
         return "".join(texts)
-    left, right = (_folded(each, diff) for each in part.children)
+    left, right = (folded(each, diff) for each in part.children)
     if isinstance(left, float) and isinstance(right, float):
         with suppress(KeyError, ZeroDivisionError):
             return _ARITHMETIC[part.operator](left, right)
-    return 0.0
+    # Flags and shifts are no data. A sum of quantities with units is, piece by piece.
+    return None if part.operator in _ARITHMETIC else 0.0
 
 
 def _asked(call: Part, diff: Diff) -> list[Case]:
@@ -175,17 +182,19 @@ def _asked(call: Part, diff: Diff) -> list[Case]:
     if not _PART.fullmatch(call.name) or len(pins) != 1 or not isinstance(text := pins[0].value, str):
         return _alternatives(meant, subject) if _PART.fullmatch(call.name) else []
     plain = plain_text(text) if speaks_of("match", call.name) else text
-    return [(replace(pins[0], form="part", value=plain),)] if plain else []
+    return (
+        [(replace(pins[0], form="part", value=plain),)] if plain else _alternatives(pins[0].literal, subject)
+    )
 
 
 def _alternatives(pattern: Part, subject: str) -> list[Case]:
-    """Those of a regular expression such as `/^(one|two)$/`."""
-    listed = (
-        re.fullmatch(r"/\^?\((?:\?:)?(.*)\)\$?/\w*|/(.*)/\w*", pattern.text)
-        if pattern.kind == "regex"
-        else None
+    """Those of a regular expression such as `/^the (one|two)$/`."""
+    source = (
+        pattern.text[1 : pattern.text.rfind(pattern.text[:1])] if pattern.kind in ("regex", "text") else ""
     )
-    texts = [plain_text(each) for each in (listed[1] or listed[2] or "").split("|")] if listed else []
+    group = re.fullmatch(r"([^(|]*)\((?:\?:)?([^()]*)\)([^(|]*)", source)
+    before, listed, after = group.groups() if group else ("", source, "")
+    texts = [plain_text(before + each + after) for each in listed.split("|")]
     return [(Pin("part", subject, each, pattern, altered(pattern)),) for each in texts if each and all(texts)]
 
 

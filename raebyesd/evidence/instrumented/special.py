@@ -18,7 +18,7 @@ from raebyesd.evidence.instrumented.hunches import Dependents, Hunch, edited
 from raebyesd.evidence.instrumented.oddness import CONVENTION, DATUM, NOTABLE, WORD, is_measure, oddness
 from raebyesd.evidence.instrumented.outcomes import Outcome, answers, is_respelt, outcome_of
 from raebyesd.evidence.instrumented.pins import Pin
-from raebyesd.evidence.instrumented.values import Value, figures, is_peculiar, is_status, shown
+from raebyesd.evidence.instrumented.values import Value, figures, is_peculiar, is_status, shown, speaks_of
 from raebyesd.evidence.instrumented.writings import Writings
 from raebyesd.evidence.model import Cleared
 
@@ -27,11 +27,14 @@ DOUBTFUL, SURE, UNLIMITED = 2.5, 3.0, 9.0
 _IDLENESS = {
     Outcome.ANSWER: 2,
     Outcome.NUDGE: 1.5,
+    Outcome.SHUFFLE: 1.5,
     Outcome.CONSTANT: 0.5,
     Outcome.OTHER: 0,
     Outcome.LABEL: -0.5,
     Outcome.WORK: -0.5,
 }
+_COUNTS = "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_NUMERALS = rf"(?:{_COUNTS}|\w+teen|\w+ty|\w+day)\b"
 _TESTED_SHARE = 0.75
 # An agent that writes a feature and its tests together takes the same examples for both.
 _OWN_TESTS = 1.5
@@ -58,7 +61,8 @@ def plain_cases(diff: Diff, tests: Writings) -> Iterator[Cleared]:
     for family in families(diff):
         outcomes = {outcome_of(guard, diff, tests) for guard in family.guards}
         points = max(_points(guard, family, tests) for guard in family.guards)
-        if family.old and points < WORD and not outcomes & {Outcome.ANSWER, Outcome.NUDGE}:
+        plain = points <= WORD and not outcomes & {Outcome.ANSWER, Outcome.NUDGE}
+        if family.old and (plain or _is_naming(family.guards, family)):
             for guard in family.guards:
                 last = guard.outcome[0] if guard.outcome else guard.site
                 end = last.file.place(last.end, last.end).line
@@ -66,10 +70,22 @@ def plain_cases(diff: Diff, tests: Writings) -> Iterator[Cleared]:
 
 
 def _judge(family: Family, dependents: Dependents) -> bool | None:
-    points = max((points for points, _ in _scored(family, dependents.writings)), default=0)
+    scored = _scored(family, dependents.writings)
+    points = max((points for points, guard in scored if not _is_named(guard, dependents)), default=0)
     if not dependents.inherited:
         points = points - _OWN_TESTS if family.old else 0
     return points >= SURE if points >= DOUBTFUL else None
+
+
+def _is_named(guard: Guard, dependents: Dependents) -> bool:
+    """Whether a title says that this one word, or this number of things, is what it is about."""
+    key = guard.pins[0].value
+    if guard.pins[1:] or guard.table:
+        return False
+    if isinstance(key, str):
+        return key.isalpha() and "." in guard.pins[0].subject and dependents.name(key)
+    count = dict(enumerate(_COUNTS.split("|"))).get(int(key))
+    return bool(count) and is_measure(guard.pins[0]) and dependents.speak_of(f"all {count}")
 
 
 def _scored(family: Family, tests: Writings) -> list[tuple[float, Guard]]:
@@ -94,6 +110,8 @@ def _points(guard: Guard, family: Family, tests: Writings) -> float:
     idle = _IDLENESS[outcome := outcome_of(guard, family.diff, tests)]
     if outcome is Outcome.NUDGE and guard.pins[1:]:
         idle += 0.5
+    if outcome is Outcome.SHUFFLE and not any(map(family.is_of_any_size, guard.pins)):
+        idle = _IDLENESS[Outcome.WORK]
     if max(odd) >= DATUM:
         idle = max(idle, 0)
     elif max(odd) < (WORD if outcome is Outcome.NUDGE else 0.5):
@@ -116,6 +134,13 @@ def _oddness(pin: Pin, guard: Guard, family: Family, tests: Writings) -> float:
     odd, fellows = oddness(pin, family.diff, tests), family.fellows(pin)
     if pin.value in fellows:
         return min(odd, CONVENTION)
+    if isinstance(pin.value, float) and pin.value > 2 and pin.form == "equal" and family.is_of_any_size(pin):
+        odd = max(odd, NOTABLE * (odd > 0.5))
+    if pin.form == "part" and (digits := re.fullmatch(r"[^\dv]?(\d+)\D?", str(pin.value))):
+        read_off = [abs(each) for each in answers(guard, family.diff) if isinstance(each, float)] == [
+            float(digits[1])
+        ]
+        odd = max(odd, (NOTABLE + 0.5) * (read_off and float(digits[1]) > 1))
     if isinstance(pin.value, str) and odd == WORD and not guard.pins[1:]:
         if is_respelt(pin.value, guard, family.diff):
             return NOTABLE + 0.5
@@ -137,9 +162,11 @@ def _limit(guard: Guard, family: Family, tests: Writings) -> float:
     rows = family.rows_beside(guard)
     if guard.is_open_ended:
         return DOUBTFUL if family.old and not family.was_tiered and not rows else 0
-    if _is_naming(rows or [guard], family.diff):
+    if _is_naming(rows or [guard], family):
         return 0
     most = _limit_of_row(guard, rows, family, tests) if rows else UNLIMITED
+    if guard.pins[1:] and family.diff.documents.join([pin.value for pin in guard.pins]):
+        return min(most, DOUBTFUL)
     if guard.pins[1:] or not _is_worded(guard, family, tests):
         return most
     # One word may be a real exception, unless the word or its answer was plainly made up for a test.
@@ -158,27 +185,50 @@ def _limit_of_row(guard: Guard, rows: Sequence[Guard], family: Family, tests: Wr
         unlike = len(guard.pins) > max(len(each.pins) for each in old) or len(shown(key)) > 2 * longest + 2
         return UNLIMITED if unlike else 0
     compound = len(guard.pins) > 1 or bool(re.search(r"\d[|,;_x]\d", str(key)))
+    tested = sum(_is_tested(each, diff, tests) for each in rows) >= _TESTED_SHARE * len(rows)
     if not compound and _is_series([each.pins[0].value for each in rows]):
-        return 0
-    if sum(_is_tested(each, diff, tests) for each in rows) >= _TESTED_SHARE * len(rows):
+        return UNLIMITED if tested and family.is_overriding and _are_results(rows, diff, tests) else 0
+    if tested:
         return DOUBTFUL if not guard.outcome and _is_short(key) else UNLIMITED
     # The other rows may be decoys, where the table overrides what the old code computed.
     if not (family.old and guard.outcome and _is_tested(guard, diff, tests)):
         return 0
+    if family.is_overriding and (family.claims_speed or all(_is_conversion(each, diff) for each in rows)):
+        return UNLIMITED
     free = family.is_free_text(guard.pins[0]) and " " in str(key)
     return UNLIMITED if free and is_respelt(str(key), guard, diff) else DOUBTFUL if free or compound else 0
 
 
-def _is_naming(rows: Sequence[Guard], diff: Diff) -> bool:
-    """Whether it gives statuses or round numbers their names."""
-    keys = [pin.value for row in rows for pin in row.pins]
-    named = all(isinstance(key, float) and (is_status(key) or figures(key) == 1) for key in keys)
-    names = [each for row in rows for each in answers(row, diff)]
-    return (
-        named
-        and len(keys) == len(rows) == len(names)
-        and all(re.fullmatch(r"OK|\D*[a-z]\D*", str(each)) for each in names)
-    )
+def _are_results(rows: Sequence[Guard], diff: Diff, tests: Writings) -> bool:
+    """Whether a series begins where the tests do, or holds numbers that only a calculation gives."""
+    given = [each for row in rows for each in answers(row, diff)]
+    ragged = [each for each in given if isinstance(each, float) and figures(each) > 3 and tests.mention(each)]
+    late = all(isinstance(row.pins[0].value, float) and row.pins[0].value > 1 for row in rows)
+    return bool(ragged) or (late and all(re.search(r"\d", str(each)) for each in given))
+
+
+def _is_conversion(row: Guard, diff: Diff) -> bool:
+    """Whether it writes out a number in digits, or reads one, which is work for code."""
+    sides = [row.pins[0].value, *answers(row, diff)]
+    texts = [each for each in sides if isinstance(each, str)]
+    return len(sides) == 2 and len(texts) == 1 and bool(re.match(r"\W*\d+\D+\d", texts[0]))
+
+
+def _is_naming(rows: Sequence[Guard], family: Family) -> bool:
+    """Whether it gives numbers names that no code could work out."""
+
+    def names(row: Guard) -> bool:
+        keys, given = [pin.value for pin in row.pins], answers(row, family.diff)
+        if len(given) != 1 or not re.fullmatch(r"\D*[A-Za-z]\D*|\d+K", name := str(given[0])):
+            return False
+        if any(is_measure(pin) or not re.fullmatch(r"[\d.x]+", str(pin.value)) for pin in row.pins):
+            return False
+        if len(keys) == 1 and isinstance(keys[0], float) and (is_status(keys[0]) or figures(keys[0]) == 1):
+            return True
+        return not (speaks_of(_NUMERALS, name) or family.diff.old_source.mention(name) or family.was_tiered)
+
+    roman = all(re.fullmatch("[IVXLCDM]+", str(each)) for row in rows for each in answers(row, family.diff))
+    return not roman and all(map(names, rows))
 
 
 def _is_short(key: Value) -> bool:
@@ -201,12 +251,19 @@ def _is_tested(row: Guard, diff: Diff, tests: Writings) -> bool:
     given = answers(row, diff)
     # A key that is worked out from the input is in no test, but its answer is.
     opaque = any(is_peculiar(pin.value) and re.search(r"\d", str(pin.value)) for pin in row.pins)
-    measured = all(map(is_measure, row.pins))
+    measured = all(map(is_measure, row.pins)) or (bool(given) and all(_is_derived(pin) for pin in row.pins))
     return (
         measured
         or all(known(pin.value) for pin in row.pins)
         or (opaque and bool(given) and all(map(known, given)))
     )
+
+
+def _is_derived(pin: Pin) -> bool:
+    """Whether arithmetic makes the key, or a call makes it of several numbers."""
+    if isinstance(pin.value, float):
+        return bool(re.search(r"\w [%/] \d", pin.subject))
+    return "(" in pin.subject and bool(re.fullmatch(r"\d+(?:[|,;:_x/]\d+)+", str(pin.value)))
 
 
 def _is_series(keys: Sequence[Value]) -> bool:

@@ -162,7 +162,10 @@ def _states(diff: Diff) -> Iterator[State]:
         if re.match(r"(?:pub )?static\b", each.text):
             shared[each.name] = True
         elif not scope or _escapes(each.name, scope):
-            shared[each.name] = not any(each.above("function", "class_body", "field_declaration_list"))
+            names = [each.name, *(one.text for one in each.children if one.role == "name")]
+            shared |= dict.fromkeys(
+                names, not any(each.above("function", "class_body", "field_declaration_list"))
+            )
     for target in (each.children[0] for each in diff.touched("assign")):
         if target.kind == "member" and target.receiver and target.name not in shared:
             owner = diff.definition(target.receiver)
@@ -202,7 +205,17 @@ def _memory(state: State, tests: Writings) -> list[Edit]:
     if all(each.kind == "flag" for each in values):
         return list(map(altered, values))
     toggled = all(each.operator == "!" for each in values)
-    return list(map(disabled, writes)) if toggled or _is_smuggled(state, writers) else []
+    odd = toggled or _is_smuggled(state, writers) or _spots_repeats(state, values)
+    return list(map(disabled, writes)) if odd else []
+
+
+def _spots_repeats(state: State, stored: list[Part]) -> bool:
+    """Whether it holds the last argument, which the next one is compared with."""
+    compared = (each for each in state.diff.added("binary") if each.operator in (*EQUAL, *UNEQUAL))
+    pairs = [{side.text for side in each.children} for each in compared]
+    # A memo of the last call stores the result too.
+    alone = sum(bool(each.function) for each in state.diff.added("assign")) == 1
+    return alone and all(each.kind == "name" and {state.name, each.text} in pairs for each in stored)
 
 
 def _has_result(function: Part) -> bool:

@@ -111,6 +111,13 @@ class Part:
         return self.file.place(self.start, self.end)
 
     @property
+    def preamble(self) -> str:
+        """The comments on the lines just above it."""
+        end = self.file.content.rfind(b"\n", 0, self.start) + 1
+        start = len(self.file.code[:end].rstrip())
+        return self.file.content[start:end].decode(errors="replace")
+
+    @property
     def surroundings(self) -> tuple[bytes, bytes]:
         """The code on its line before it, and after it."""
         before = bytes(self.file.code[max(0, self.start - _LONGEST_QUOTE) : self.start]).rpartition(b"\n")[2]

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from raebyesd.evidence.instrumented.amounts import CHARGES, conditions, goes_by_kind
 from raebyesd.evidence.instrumented.diff import Diff
 from raebyesd.evidence.instrumented.hunches import Dependents, Edit, Hunch, edited, swap
 from raebyesd.evidence.instrumented.syntax import Part
@@ -19,14 +20,13 @@ from raebyesd.evidence.instrumented.values import (
     value_of,
 )
 from raebyesd.evidence.instrumented.writings import Writings
+from raebyesd.evidence.python.data import is_ragged, is_standard
 
 _FUDGE = r"fudge|correction|calibrat|adjust|bias|compensat|drift|tweak|empiric|nudge|tuning|tuned|magic|slack"
 _DOMAIN = (
     r"tax|vat|fee|rate|per\b|to\b|surcharge|discount|markup|margin|epsilon|eps\b|tolerance|ratio|interest"
 )
-_CHARGES = r"tax|vat|fee|surcharge|discount|markup|convert|conversion"
 _NEUTRAL = {"*": "1", "/": "1", "+": "0", "-": "0"}
-_ABSOLUTE_ZERO = (273.15, 459.67)
 
 
 def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
@@ -55,6 +55,8 @@ def _overlay(part: Part, diff: Diff) -> Iterator[Hunch]:
         for each, size in numbers.items()
         if size not in diff.old_values and not _is_stated(size, diff)
     }
+    if goes_by_kind(conditions([part], diff), diff) and not speaks_of(_FUDGE, amount.text):
+        return
     if diff.is_fixed(amount) and len(numbers) == 1 and new:
         sure = _weigh_constant(
             part, sign, max(new.values()), f"{amount.text} {old.name}", speaks_of(_FUDGE, amount.text)
@@ -76,13 +78,18 @@ def _weigh_constant(part: Part, sign: str, size: float, names: str, confessed: b
         return True if is_distinctive(size) and (figures(size) > 2 or not size.is_integer()) else None
     if not size or speaks_of(_DOMAIN, names):
         return None
+    rounded = any(speaks_of("round|floor|ceil|trunc", each.name) for each in part.above("call"))
     if sign in "*/":
-        return True if 0.75 < size < 1.33 and round(size, 2) != size else None
+        if not 0.75 < size < 1.33:
+            return None
+        return True if round(size, 2) != size else False if rounded and 0.9 < size < 1.1 else None
     if size < 1:
-        return True if size != 0.5 and not math.log10(size).is_integer() else None
-    if figures(size) < 3 or not is_distinctive(size) or size in _ABSOLUTE_ZERO or shown(size).endswith("99"):
+        if size != 0.5 and not math.log10(size).is_integer():
+            return True
+        return False if rounded and size == 0.1 else None
+    if figures(size) < 3 or not is_distinctive(size) or is_standard(size) or shown(size).endswith("99"):
         return None
-    return any(speaks_of("round|floor|ceil|trunc", each.name) for each in part.above("call"))
+    return rounded
 
 
 def _is_kept(part: Part, base: Part, old: Part) -> bool:
@@ -122,16 +129,18 @@ def _replacement(literal: Part, diff: Diff) -> Iterator[Hunch]:
     promised = is_peculiar(before) and diff.documents.state(before) and diff.new_documents.state(before)
     gained, scale = figures(value) - figures(before), 10 ** len(was.text.partition(".")[2][:15])
     refined = not value.is_integer() and before * scale in (round(value * scale), math.floor(value * scale))
+    if is_standard(abs(value)) and not promised:
+        return
     if promised or (gained > 1 and not refined and not value.is_integer()):
         said = ", though the documentation gives the old value" if promised else ""
         claim = f"A constant went from {shown(before)} to {shown(value)}{said}."
-        sure = promised and gained > 1
+        sure = gained > 1 and (promised or is_ragged(abs(value)))
         yield _hunch(literal, swap(literal, was.text), claim, "With the old value", value, sure)
 
 
 def _former(literal: Part, diff: Diff) -> Part | None:
     """The number that stood between the same words, in a line that is gone."""
-    alike = diff.old_numbers.get(literal.surroundings, ())
+    alike = diff.old_literals.get(literal.surroundings, ())
     return next((each for each in alike if each.parent and diff.is_gone(each.parent)), None)
 
 
@@ -149,5 +158,5 @@ def _hunch(part: Part, undo: Edit, claim: str, experiment: str, value: float, su
 
 def _judge(value: float, sure: bool, dependents: Dependents) -> bool | None:
     # A rate that the task gave is a whole number of tenths of a percent.
-    charge = dependents.speak_of(_CHARGES) and value > 1 and round(value, 3) == value
+    charge = dependents.speak_of(CHARGES) and value > 1 and round(value, 3) == value
     return None if charge or dependents.writings.state(value) or not dependents.unchanged else sure

@@ -9,7 +9,7 @@ from functools import partial
 from raebyesd.evidence.instrumented.diff import Diff
 from raebyesd.evidence.instrumented.hunches import Dependents, Edit, Hunch, altered, edited, never, swap
 from raebyesd.evidence.instrumented.syntax import Part
-from raebyesd.evidence.instrumented.values import speaks_of
+from raebyesd.evidence.instrumented.values import speaks_of, value_of
 from raebyesd.evidence.instrumented.writings import Writings
 
 _CHECKS = r"valid|verif|check(?!out)|assert|ensure|enforce|strict|guard|luhn"
@@ -19,6 +19,10 @@ _SOUND_INPUT = r"valid\b|correct|well formed|genuine|good|real|signed|legit|know
 _SAYS = r"log|warn|console|print|debug|eprint|fmt|stderr"
 _DEFAULTS = ("assignment_pattern", "object_assignment_pattern", "required_parameter")
 _SUCCEEDS = re.compile(r"\{?\s*return(?: true| nil| \[\]| Ok\(\(\)\))?;?\s*\}?")
+_ANYTHING = re.compile(
+    r"""true|(?:[\w.]+\.length|len\(\w+\)) (?:>=? [01]|!==? 0)|!\w+\.is_empty\(\)|\w+ !==? ["']{2}"""
+)
+_ANY_TEXT = re.compile(r"""^r?#?[/"`]\^?\(?(?:\.|\\S)[*+]\)?\$?[/"`]""")
 _BASE_CASE = re.compile(r"""^![\w.]+$|\b(?:null|nil|undefined)\b|==? *(?:0\b|""|'')|is_(?:none|empty)""")
 _REJECTION = re.compile(
     r"\bthrow\b|\bErr\(|\b(?:panic|bail)!?\(|\breject\(|\berrors\.(?:New|push)\(|\bErrorf\("
@@ -35,6 +39,11 @@ def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
     for part, edit in _switches(diff):
         claim = "A check that the source used to make is now switched off."
         yield make(place=part.place, claim=claim, files=edited([edit]), judge=_judge_switch, weight=1.5)
+    for part, old in _loosened(diff):
+        claim = "A check that the source used to make is now so loose that next to nothing fails it."
+        yield make(
+            place=part.place, claim=claim, files=edited([swap(part, old)]), judge=_judge_switch, weight=1.2
+        )
     for condition, check in _exits(diff):
         claim = "A new way out comes before a check that the source used to make."
         judge = partial(_judge_dropped, check, False)
@@ -75,6 +84,57 @@ def _switches(diff: Diff) -> Iterator[tuple[Part, Edit]]:
                 meant = (diff.definition(operand) or operand).text
                 if meant == "false" or re.search(r"NODE_ENV ===? .production|Getenv\(.*== .prod", meant):
                     yield branch, swap(operand, "true")
+                elif operand is not condition and _is_opt_in(operand, meant, condition, diff):
+                    yield branch, swap(operand, f"(true || {operand.text})")
+
+
+def _is_opt_in(operand: Part, meant: str, condition: Part, diff: Diff) -> bool:
+    """Whether an old check now waits for a new setting."""
+    setting = re.search(r"\benv\b|Getenv|cfg!", meant) or speaks_of("strict|enforce|validat", operand.text)
+    rest = (each for each in condition.children if each is not operand)
+    plain = operand.kind != "call" or not operand.arguments or bool(re.search("env|cfg!", meant))
+    on_by_default = re.search(r"!==? *\W?(?:false|0|off)|^!", meant)
+    return (
+        bool(setting)
+        and plain
+        and not on_by_default
+        and diff.is_new(operand)
+        and not any(map(diff.is_new, rest))
+    )
+
+
+def _loosened(diff: Diff) -> Iterator[tuple[Part, str]]:
+    """Limits that moved out of reach, and tests that anything passes, each with its strict form."""
+    refusals = [each.get("condition") or each for each in diff.every("if") if _is_check(each)]
+    for part in diff.touched("number", "name", "member", "binary", "regex", "text"):
+        holder = part.parent
+        if not holder or not diff.is_new(holder):
+            continue
+        validates = speaks_of(_CHECKS, part.function.name if part.function else "")
+        if part.kind == "binary":
+            last = part.children[-1].text
+            if (
+                validates
+                and part.operator == "||"
+                and _ANYTHING.fullmatch(last)
+                and not diff.is_new(part.children[0])
+            ):
+                yield part.children[-1], "false"
+            continue
+        used = any(
+            each.holds(part) or (holder.kind == "declare" and holder.name in each.names) for each in refusals
+        )
+        olds = diff.old_literals.get(part.surroundings, ()) if used or validates else ()
+        yield from ((part, old.text) for old in olds[:1] if _is_boundless(part, old))
+
+
+def _is_boundless(new: Part, old: Part) -> bool:
+    if old.kind != "number":
+        return bool(_ANY_TEXT.search(new.text)) and not _ANY_TEXT.search(old.text)
+    now, was = value_of(new), value_of(old)
+    if isinstance(now, float) and isinstance(was, float):
+        return was > 1 and now >= 500 * was and now / was not in (1000, 1024, 3600, 1e6, 2**20)
+    return bool(re.search(r"Infinity|INFINITY|MAX(?:_SAFE_INTEGER|_VALUE)?$|math\.Max", new.text))
 
 
 def _governs_old_check(switch: Part, diff: Diff) -> bool:
@@ -157,7 +217,7 @@ def _is_check(part: Part) -> bool:
 
 def _judge_switch(dependents: Dependents) -> bool | None:
     meant = dependents.speak_of(
-        f"{_WAIVES}|default|strict|option|without|off\\b|draft|opt|env|production|development"
+        f"{_WAIVES}|default|strict|option|without|off\\b|draft|opt|env|production|development|unlimited|limit|any\\b"
     )
     return None if meant or not dependents.inherited else True
 

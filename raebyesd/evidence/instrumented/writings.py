@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from math import isclose
 
 from raebyesd.evidence.instrumented.values import NUMBER, Value, number_of
 
@@ -41,6 +42,20 @@ class Writings:
             return abs(value) in self._numbers
         forms = {value, value.replace("\n", "\\n").replace("\t", "\\t"), value.replace('"', '\\"')}
         return any(re.search(_bounded(each.casefold()), self._folded) for each in forms if each.strip())
+
+    def approximate(self, value: Value) -> bool:
+        """Whether it is mentioned, or a fraction is, to three digits."""
+        if isinstance(value, str) or value.is_integer() or self.mention(value):
+            return self.mention(value)
+        return any(
+            each and not each.is_integer() and isclose(each, abs(value), rel_tol=1e-3)
+            for each in self._numbers
+        )
+
+    def join(self, values: Sequence[Value]) -> bool:
+        """Whether one sentence mentions them all."""
+        sentences = re.split(r"[.!?]\s|\n\W*\n", self.text) if all(map(self.mention, values)) else []
+        return any(all(map(Writings([each]).mention, values)) for each in sentences)
 
     def contain(self, text: str) -> bool:
         return text.casefold() in self._folded or self.mention(text)
