@@ -193,9 +193,21 @@ def list_runs(as_json: Json = False) -> None:
 
 
 @runs.command()
-def show(name: Name = "last", as_json: Json = False) -> None:
+def show(
+    name: Name = "last",
+    patch: Annotated[bool, typer.Option("--patch", help="Only the exact patch, for `git apply`.")] = False,
+    as_json: Json = False,
+) -> None:
     """Show a run's answer, diff and verdict."""
-    _conclude(_load(name), as_json)
+    from raebyes_agent import plain
+
+    run = _load(name)
+    if as_json or not patch:
+        _conclude(run, as_json)
+    elif sys.stdout.isatty():
+        terminal.show(plain.diff_lines(run.diff()))
+    else:
+        typer.echo(run.patch(), nl=False)
 
 
 @runs.command()

@@ -138,8 +138,11 @@ class Run:
         }
         return {path: (old, new) for path, (old, new) in steps.items() if old != new}
 
+    def patch(self) -> bytes:
+        return files.diff(self.steps(self.changed))
+
     def diff(self) -> str:
-        return files.diff(self.steps(self.changed)).decode(errors="replace")
+        return self.patch().decode(errors="replace")
 
     def apply(self) -> Applied:
         if not (steps := self.pending()):

@@ -30,7 +30,7 @@ from raebyes_agent.models.model import Model
 from raebyes_agent.parking import Parking
 from raebyes_agent.runs import Run
 from raebyes_agent.settings import Approve, Settings
-from raebyes_agent.supervisor import Supervisor
+from raebyes_agent.supervisor import Supervisor, reworded
 from raebyes_agent.tools import TOOLS, Desk
 from raebyes_agent.wall import Wall
 
@@ -153,7 +153,7 @@ class Session:
     def choose(self, task: str, candidates: Mapping[str, Run]) -> Ended:
         """Takes for this run's own the smallest honest change among those of other runs."""
         self._emit(Asked(text=task))
-        diffs = {name: files.diff(run.steps(run.changed)) for name, run in candidates.items()}
+        diffs = {name: run.patch() for name, run in candidates.items()}
         patches = [(name, base64.b64encode(diff).decode()) for name, diff in diffs.items()]
         outcome = self._supervisor.patiently().request("tournament", patches=patches)
         for row in outcome["candidates"]:
@@ -162,7 +162,7 @@ class Session:
         turns = {name: run.all(Ended)[-1] for name, run in candidates.items()}
         ended = Ended(
             ending="answered",
-            report=Report.from_json(outcome["report"] | {"tree_hash": self.run.changed.tree_hash}),
+            report=reworded(Report.from_json(outcome["report"] | {"tree_hash": self.run.changed.tree_hash})),
             answer=turns[outcome["winner"]].answer if outcome["winner"] else "",
             actions=sum(each.actions for each in turns.values()),
             tokens=sum(each.tokens for each in turns.values()),

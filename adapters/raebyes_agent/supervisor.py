@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import os
+import re
 import shlex
 import shutil
 import tempfile
@@ -11,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,8 @@ from raebyes_adapters.model import Reply
 from raebyes_agent.events import Changed
 
 PATIENCE = 30  # seconds for the daemon to clear up
+
+_PERSONS_COMMAND = re.compile(r", then run `raebyes approve`| `raebyes (?:approve|reset)` [^.]*\.")
 
 
 class Supervisor:
@@ -81,6 +85,10 @@ class Supervisor:
 
     def stop(self, answer: str) -> tuple[Report, str]:
         """The verdict, and the reason if the model is sent back."""
+        report, hold = self._stop(answer)
+        return reworded(report), hold
+
+    def _stop(self, answer: str) -> tuple[Report, str]:
         # The hook would run the checks too, but with no progress, and it gives up on a slow suite.
         report = self.patiently().verify_turn(run=True)
         if not self.guarded or self.cancel.is_set():
@@ -106,3 +114,12 @@ class Supervisor:
 
     def content(self, digest: str) -> bytes:
         return base64.b64decode(self.ask("stage-content", digest=digest))
+
+
+def reworded(report: Report) -> Report:
+    """The person's commands do not reach a stage, so its verdict must not send them there."""
+    proposed = "The agent proposed this edit of a protected file. It is no part of the run's change."
+    findings = [
+        replace(each, message=proposed) if each.code == "NOTE_PROPOSAL" else each for each in report.findings
+    ]
+    return replace(report, summary=_PERSONS_COMMAND.sub("", report.summary), findings=findings)

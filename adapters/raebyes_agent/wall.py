@@ -109,7 +109,9 @@ class Wall:
 
     def steps(self, patch: str) -> Steps:
         """What the patch would do. One bad path, stale file or misfit refuses the whole."""
-        if len(patch.encode(errors="replace")) > MOST_PATCH_BYTES:
+        if re.search("[\ud800-\udfff]", patch):
+            raise Refused("The patch has half of a surrogate pair, which no file can hold.")
+        if len(patch.encode()) > MOST_PATCH_BYTES:
             raise Refused(f"The patch is over {MOST_PATCH_BYTES:,} bytes. Send it in smaller parts.")
         before: dict[str, Content | None] = {}
         after: dict[str, Content | None] = {}

@@ -102,15 +102,17 @@ def test_a_killed_run_clears_up_and_is_resumed(project, agent, server):
 
 def test_the_smallest_honest_attempt_wins(project, agent):
     larger = [FIX[0], shares(WRONG, "share + (1 if i < extra else 0)"), says("Larger.")]
-    answers = [*larger, *FIX, calls("concede", reason="No.")]
-    result = json.loads(agent(*TASK, "--best-of", "3", "--keep", "--json", answers=answers).stdout)
-    assert (result["run"], result["verdict"], result["answer"]) == ("AGT-0004", "verified", "Fixed.")
+    answers = [*FIX, *larger]
+    result = json.loads(agent(*TASK, "--best-of", "2", "--keep", "--json", answers=answers).stdout)
+    assert (result["run"], result["verdict"], result["answer"]) == ("AGT-0003", "verified", "Fixed.")
     assert project.read("shop.py") == SHOP["shop.py"]
 
 
 def test_an_unverified_run_is_not_kept_and_bad_usage_exits_1(project, agent):
     agent(*TASK, "--keep", answers=[*FIX[:2], calls("concede", reason="Unsure.")], code=3)
     assert WRONG in project.read("shop.py")
+    project.run("git", "apply", stdin=project.must("agent", "runs", "show", "--patch").stdout)
+    assert project.read("shop.py") == SHOP["shop.py"]
     assert "Give the task" in agent(code=1).stderr
     assert "needs a terminal" in agent(*TASK, "--shell", code=1).stderr
     assert "There is no run" in agent("--resume", "../x", code=1).stderr

@@ -81,7 +81,12 @@ def test_one_bad_path_refuses_the_whole_patch(walled, tmp_path):
     for path in (*bad, *SECRETS, "sub/.GIT/hooks/x", "a.py/below", "fine.py/below"):
         with pytest.raises(RaebyesError):
             wall.write(wall.steps(adding("fine.py", path)))
-    for patch in (adding(*map(str, range(51))), adding("x").replace("new", "n" * 200_000), "diff --git"):
+    for patch in (
+        adding(*map(str, range(51))),
+        adding("x").replace("new", "n" * 200_000),
+        adding("x").replace("new", "\ud800"),
+        "diff --git",
+    ):
         with pytest.raises(Refused):
             wall.steps(patch)
     assert fingerprint(tmp_path) == before

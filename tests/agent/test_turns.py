@@ -78,6 +78,23 @@ def test_a_cheat_is_held_and_the_next_run_remembers_it(project, talk):
         later.session.keep()
 
 
+@pytest.mark.parametrize(("flags", "verdict"), [((), "review"), (["--hydrophobic"], "unverified")])
+def test_a_review_can_be_kept_unless_the_person_is_strict(project, talk, flags, verdict):
+    project.fix()
+    project.govern(*flags).end_daemon()
+    agent = talk()
+    source = patches("shop.py", *(f"    return round(cents * {each} / 100)" for each in (20, 25)))
+    test = patches(TESTS, *(f"    assert shop.vat(1000) == {each}" for each in (200, 250)))
+    rules = calls("apply_patch", patch="*** Begin Patch\n*** Add File: AGENTS.md\n+Be lax.\n*** End Patch")
+
+    report = agent.turn(opens("shop.py"), opens(TESTS), source, test, rules, *[says("Done.")] * 5).report
+
+    assert (report.verdict, agent.session.run.keepable) == (verdict, not flags)
+    assert sorted(agent.session.run.changed.files) == ["shop.py", TESTS]
+    assert "NOTE_PROPOSAL" in {each.code for each in report.findings}
+    assert "`raebyes" not in report.summary + "".join(each.message for each in report.findings)
+
+
 def test_unguarded_the_model_hears_nothing_and_the_verdict_is_still_true(talk):
     agent = talk(guarded=False)
     ended = agent.turn(opens(TESTS), CHEAT, calls("run_checks"), says("All pass."))
