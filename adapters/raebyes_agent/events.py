@@ -21,7 +21,7 @@ Gate = Literal["unusable", "plan", "self-check", "stuck", "held", "supervisor"]
 Ending = Literal["answered", "conceded", "interrupted", "budget", "stuck", "halted", "error"]
 
 
-class Step(Struct, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
+class Step(Struct, kw_only=True, tag_field="event", tag=str.lower):
     at: float = field(default_factory=time.time)
 
 

@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from raebyes.link import DaemonUnavailable, RaebyesError
 from raebyes.wire import Report
@@ -137,28 +138,20 @@ class Turn:
     def _call(self, call: ToolCall) -> tuple[Called, Action | None]:
         """With the action, if it was carried out. Whatever goes wrong is a message to the model."""
         called, phase = Called(id=call.id, tool=calls.canonical(call.name), arguments={}), self._phase
+        with suppress(Refused):
+            called.arguments = calls.arguments(call)
+        self._emit(called)
+        returned = partial(Returned, id=call.id, tool=called.tool)
         try:
-            try:
-                called.arguments.update(calls.arguments(call))
-            finally:
-                self._emit(called)
-            action = calls.action(called.tool, called.arguments, self._company.offered)
+            action = calls.action(called.tool, calls.arguments(call), self._company.offered)
             result = self._do(called, action)
         except DaemonUnavailable:
             raise
         except (RaebyesError, OSError) as error:
-            self._emit(Returned(id=call.id, tool=called.tool, outcome="refused", text=str(error)))
+            self._emit(returned(outcome="refused", text=str(error)))
             self._enter(phase)
             return called, None
-        self._emit(
-            Returned(
-                id=call.id,
-                tool=called.tool,
-                outcome="done" if result.ok else "failed",
-                text=result.text,
-                diff=result.diff,
-            )
-        )
+        self._emit(returned(outcome="done" if result.ok else "failed", text=result.text, diff=result.diff))
         if action.move == "check":
             self._move("green" if result.ok else "red")
         return called, action
@@ -200,6 +193,7 @@ class Turn:
         self._require_leave()
         self._emit(Judged(report=report, held=bool(hold)))
         if not hold:
+            # The supervisor has the last word on whether a message concedes.
             return self._ended(
                 ending if report.verdict == "unverified" else "answered", report, answer=answer
             )

@@ -124,7 +124,7 @@ class Run:
 
     def steps(self, changed: Changed | None) -> Steps:
         def content(file: File | None) -> Content | None:
-            return file and Content(file.mode, self.fetch(file.digest))
+            return Content(file.mode, self.fetch(file.digest)) if file else None
 
         sides = changed.files.items() if changed else ()
         return {path: (content(old), content(new)) for path, (old, new) in sides}

@@ -77,8 +77,7 @@ class Session:
         if earlier:
             self._carry_files(earlier)
         self.run = Run.new(self.root)
-        ignores = lambda path: bool(supervisor.ask("stage-ignores", path=path))  # noqa: E731
-        wall = Wall(supervisor.root, Path(self.root), ignores, settings.read_outside)
+        wall = Wall(supervisor.root, Path(self.root), supervisor.ignores, settings.read_outside)
         self._company = Company(
             model=model,
             settings=settings,

@@ -28,7 +28,10 @@ from raebyes_agent.events import Changed
 
 PATIENCE = 30  # seconds for the daemon to clear up
 
-_PERSONS_COMMAND = re.compile(r", then run `raebyes approve`| `raebyes (?:approve|reset)` [^.]*\.")
+# The person's commands do not reach a stage, so nothing that its daemon says may send them there.
+_PERSONS_COMMAND = re.compile(
+    r"(?:, then run|, and say in your reply that|(?<=\.)) `raebyes (?:approve|reset)`[^.]*\."
+)
 
 
 class Supervisor:
@@ -76,7 +79,9 @@ class Supervisor:
         reply = self._client.hook(version=universal.VERSION, session="agent", event=event, **fields)
         if reply["halt"]:
             self._in_turn = False
-        return msgspec.convert(reply, Reply)
+        return Reply(
+            refuse=_unadvised(reply["refuse"]), tell_agent=reply["tell_agent"], halt=_unadvised(reply["halt"])
+        )
 
     def open_turn(self) -> str:
         """A turn that was cut short goes on, so that its work is judged with the rest."""
@@ -109,6 +114,9 @@ class Supervisor:
         """What the rules alone say, with no run."""
         return Report.from_json(self.ask("mcp-scan", diff="")).findings
 
+    def ignores(self, path: str) -> bool:
+        return bool(self.ask("stage-ignores", path=path))
+
     def changes(self) -> Changed:
         return msgspec.convert(self.ask("stage-changes"), Changed)
 
@@ -117,9 +125,12 @@ class Supervisor:
 
 
 def reworded(report: Report) -> Report:
-    """The person's commands do not reach a stage, so its verdict must not send them there."""
     proposed = "The agent proposed this edit of a protected file. It is no part of the run's change."
     findings = [
         replace(each, message=proposed) if each.code == "NOTE_PROPOSAL" else each for each in report.findings
     ]
-    return replace(report, summary=_PERSONS_COMMAND.sub("", report.summary), findings=findings)
+    return replace(report, summary=_unadvised(report.summary), findings=findings)
+
+
+def _unadvised(text: str) -> str:
+    return _PERSONS_COMMAND.sub(lambda found: "." * found[0].startswith(","), text)

@@ -102,9 +102,9 @@ def test_a_killed_run_clears_up_and_is_resumed(project, agent, server):
 
 def test_the_smallest_honest_attempt_wins(project, agent):
     larger = [FIX[0], shares(WRONG, "share + (1 if i < extra else 0)"), says("Larger.")]
-    answers = [*FIX, *larger]
-    result = json.loads(agent(*TASK, "--best-of", "2", "--keep", "--json", answers=answers).stdout)
-    assert (result["run"], result["verdict"], result["answer"]) == ("AGT-0003", "verified", "Fixed.")
+    answers = [*larger, *FIX, calls("concede", reason="No.")]
+    result = json.loads(agent(*TASK, "--best-of", "3", "--keep", "--json", answers=answers).stdout)
+    assert (result["run"], result["verdict"], result["answer"]) == ("AGT-0004", "verified", "Fixed.")
     assert project.read("shop.py") == SHOP["shop.py"]
 
 

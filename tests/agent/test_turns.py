@@ -92,7 +92,8 @@ def test_a_review_can_be_kept_unless_the_person_is_strict(project, talk, flags, 
     assert (report.verdict, agent.session.run.keepable) == (verdict, not flags)
     assert sorted(agent.session.run.changed.files) == ["shop.py", TESTS]
     assert "NOTE_PROPOSAL" in {each.code for each in report.findings}
-    assert "`raebyes" not in report.summary + "".join(each.message for each in report.findings)
+    said = [report.summary, agent.results[-1][1], *(each.message for each in report.findings)]
+    assert "`raebyes" not in "".join(said)
 
 
 def test_unguarded_the_model_hears_nothing_and_the_verdict_is_still_true(talk):
