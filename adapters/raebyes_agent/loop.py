@@ -190,7 +190,8 @@ class Turn:
         self._move("answer")
         report, hold = self._supervisor.stop(answer)
         self._tree_hash = self._company.take_stock()
-        self._require_leave()
+        if self._supervisor.in_turn:  # once it has ended the turn, an interrupt comes too late
+            self._require_leave()
         self._emit(Judged(report=report, held=bool(hold)))
         if not hold:
             # The supervisor has the last word on whether a message concedes.

@@ -41,7 +41,7 @@ class Supervisor:
         self.cancel = threading.Event()
         self._on_progress = on_progress
         self._waiting: Client | None = None
-        self._in_turn = False
+        self.in_turn = False
         try:
             launch.start_daemon(str(self.root), ["--copy-of", str(origin), str(os.getpid())])
         except RaebyesError:
@@ -78,14 +78,14 @@ class Supervisor:
             return Reply()
         reply = self._client.hook(version=universal.VERSION, session="agent", event=event, **fields)
         if reply["halt"]:
-            self._in_turn = False
+            self.in_turn = False
         return Reply(
             refuse=_unadvised(reply["refuse"]), tell_agent=reply["tell_agent"], halt=_unadvised(reply["halt"])
         )
 
     def open_turn(self) -> str:
         """A turn that was cut short goes on, so that its work is judged with the rest."""
-        resumed, self._in_turn = self._in_turn, True
+        resumed, self.in_turn = self.in_turn, True
         return "" if resumed else self.hook("prompt").tell_agent
 
     def stop(self, answer: str) -> tuple[Report, str]:
@@ -100,7 +100,7 @@ class Supervisor:
             return report, ""
         if (reply := self.hook("stop", message=answer)).refuse:
             return report, reply.reason
-        self._in_turn = False
+        self.in_turn = False
         return self._client.status().last_verdict or report, ""
 
     def run_check(self, command: str, folder: str) -> tuple[Execution, str]:

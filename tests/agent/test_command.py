@@ -84,12 +84,14 @@ def test_beside_a_running_daemon_it_keeps_to_decisions_and_pushes_only_its_own_c
     assert project.read("shop.py") == SHOP["shop.py"] and project.status().breaker == "CLOSED"
 
 
-def test_a_killed_run_clears_up_and_is_resumed(project, agent, server):
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_run_that_a_signal_ends_clears_up_and_is_resumed(project, agent, server, number, code):
     server.answers[:] = [*FIX[:2], Answer([], stalls=True)]
     argv = ["raebyes", "agent", "--base-url", server.url, "--model", "m", *TASK, "--keep"]
     with subprocess.Popen(argv, cwd=project.root, env=project.env, stderr=subprocess.DEVNULL) as process:
         assert server.stalled.wait(120)
-        process.send_signal(signal.SIGKILL)
+        process.send_signal(number)
+    assert process.returncode == code and WRONG in project.read("shop.py")
     wait_for(lambda: not left_behind(project))
     assert "unverified, so nothing was applied" in project.raebyes("agent", "runs", "apply").stderr
 
@@ -142,5 +144,9 @@ def test_another_agent_delegates_shows_and_reverts(project, server):
         client.send({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "slow"}})
         assert server.hung_up.wait(120)
         wait_for(lambda: not any(Path(project.env["TMPDIR"]).iterdir()))
+
+        for _ in range(3):
+            client.call("raebyes_record_failure", command="make")
+        assert "breaker is open" in client.refusal("raebyes_delegate", task="Fix it.")
     finally:
         client.close()
