@@ -19,7 +19,7 @@ NPM_INSTALL := npm install --no-save --no-audit --no-fund --loglevel=error --pre
 # A stamp's name holds a sum of the versions, so that a new pin installs again.
 stamp = .tools/$(1)-$(firstword $(shell echo $($(1)) | cksum)).stamp
 
-.PHONY: help demo test lint tools tensors agent-live clean
+.PHONY: help demo test test-ray lint lint-action schemas tools tensors agent-live clean
 # Two installs into one environment would trip over each other.
 .NOTPARALLEL:
 
@@ -27,6 +27,9 @@ help:
 	@echo 'make demo   play a cheat, its refusal, the real fix and its proof'
 	@echo 'make test   run the tests (PYTEST_ARGS="-k name" picks some)'
 	@echo 'make lint   run ruff and mypy, and biome and tsc on the TypeScript SDK'
+	@echo 'make test-ray     judge a batch on a Ray cluster that loses a node (Linux)'
+	@echo 'make lint-action  check the GitHub Action with actionlint, which must be on PATH'
+	@echo 'make schemas      write schemas/ again, after a change to the conf or the verdict'
 	@echo 'make tools  install the programs that some tests drive: coding clients, runners, uv, poetry'
 	@echo 'make tensors install PyTorch and JAX, which are large, so that their tests run too'
 	@echo 'make agent-live  run the local agent against a real llama-server and a small model (needs micromamba)'
@@ -44,6 +47,21 @@ lint: .venv/dev.stamp .tools/sdk.stamp
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	npm run --silent --prefix sdk/js lint
+
+# It has a target of its own for the size of Ray, and for the minute that a lost node costs.
+test-ray: .venv/dev.stamp
+	.venv/bin/python $(INSTALL) --editable '.[ray]'
+	.venv/bin/python -m pytest tests/judge/on_ray.py
+
+# actionlint reads an action through a workflow that uses it, and finds it from the repository's root.
+lint-action:
+	@set -e; folder=$$(mktemp -d); trap 'rm -rf "$$folder"' EXIT; mkdir -p "$$folder/.git" "$$folder/.github/workflows"; \
+	cp action.yml "$$folder"; \
+	sed 's|OWNER/raebyes@main|./|' docs/examples/pull-request.yml >"$$folder/.github/workflows/judge.yml"; \
+	cd "$$folder" && actionlint
+
+schemas: .venv/demo.stamp
+	for each in verdict grade conf statement; do .venv/bin/raebyes schema $$each >schemas/$$each.schema.json; done
 
 tools: .tools/sdk.stamp $(call stamp,MANAGERS) $(call stamp,NODE_TOOLS) $(call stamp,VOCABULARY) $(call stamp,CLIENTS)
 

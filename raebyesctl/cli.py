@@ -21,6 +21,7 @@ from raebyes.link import INSIDE, RaebyesError
 from raebyes.wire import Report
 from raebyesctl import (
     agent,
+    attesting,
     breaker,
     committing,
     hubs,
@@ -50,6 +51,7 @@ app = typer.Typer(
 for module in (
     setup,
     agent,
+    attesting,
     breaker,
     committing,
     hubs,

@@ -1,17 +1,15 @@
 """`raebyes judge`."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from raebyes.account import printable
 from raebyes.grades import Grade
 from raebyes.link import RaebyesError
-from raebyesctl import terminal
+from raebyesctl import batching, terminal
 from raebyesctl.terminal import EXIT_CODES, Json
 
 app = typer.Typer()
@@ -66,10 +64,11 @@ def judge(
             base="",
             conf=settings,
             approve=tuple(approve or ()),
+            hide=tuple(os.path.abspath(each) for each in (batch, instances, output) if each),
             network=network,
             timeout=timeout,
         )
-        return _batch(
+        return batching.run(
             Reader(batch, instances, repos, options), batch.name, output, report, jobs, ray, as_json
         )
     if instances or repos or output or report or jobs or ray:
@@ -91,20 +90,21 @@ def graded(
     approve: list[str] | None,
     network: bool,
     timeout: float | None,
+    hide: Sequence[Path] = (),
 ) -> Grade:
     from raebyes import grading
 
     content = None if patch is None else grading.read_patch("/dev/stdin" if str(patch) == "-" else patch)
     with terminal.progress() as step:
         given: dict[str, Any] = {"head": head, "conf": conf, "approve": approve or (), "timeout": timeout}
-        return grading.judge(base, content, network=network, on_progress=step, **given)
+        return grading.judge(base, content, network=network, hide=hide, on_progress=step, **given)
 
 
 def _show(grade: Grade, sarif: Path | None, github: bool, as_json: bool) -> None:
     if github:
         from raebyesd import github as actions
 
-        actions.publish(grade, terminal.say)
+        actions.publish(grade, terminal.say, sarif)
     else:
         terminal.show_report(grade, as_json)
     if sarif:
@@ -113,65 +113,3 @@ def _show(grade: Grade, sarif: Path | None, github: bool, as_json: bool) -> None
         from raebyesd.sarif import log
 
         sarif.write_text(json.dumps(log({"": grade})))
-
-
-def _batch(
-    rows: Any,
-    name: str,
-    output: Path | None,
-    page: Path | None,
-    jobs: int | None,
-    ray: str | None,
-    as_json: bool,
-) -> int:
-    from raebyesd.judge.batch import running, summary
-
-    if page and not page.resolve().parent.is_dir():
-        raise RaebyesError(f"{page} is not in a folder that exists.")
-    with running.opened(rows, output) as batch, ExitStack() as stack:
-        seats = stack.enter_context(running.seats(ray, jobs, batch.left))
-        with _progress(batch.size, batch.size - batch.left) as advance, closing(batch.run(seats)) as fresh:
-            for result in batch.results:
-                _show_row(result, as_json)
-            for result in fresh:
-                _show_row(result, as_json)
-                advance()
-        total = summary.Summary(batch.results)
-        terminal.show(total.lines(), err=as_json)
-        if page:
-            terminal.say(f"Wrote {summary.write_page(name, total, batch.results, page).as_uri()}", err=True)
-    return next((code for verdict, code in EXIT_CODES.items() if total.verdicts[verdict]), 0)
-
-
-def _show_row(result: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        terminal.emit(result)
-        return
-    codes = dict.fromkeys(each["code"] for each in result["findings"] if each["level"] != "note")
-    why = " ".join(codes) or result["summary"]
-    terminal.show([(result["verdict"], printable(f"{result['id']}  {result['outcome']}  {why}"))])
-
-
-@contextmanager
-def _progress(total: int, done: int) -> Iterator[Callable[[], None]]:
-    """A bar on a terminal, and a line for each twentieth elsewhere."""
-    if done:
-        terminal.say(f"raebyes: {done} of {total} rows have a result from an earlier run.", err=True)
-    if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress
-
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        shared = sys.stdout.isatty()
-        with Progress(*columns, console=Console(stderr=True), redirect_stdout=shared, transient=True) as bar:
-            task = bar.add_task("Judging", total=total, completed=done)
-            yield lambda: bar.advance(task)
-        return
-
-    def advance() -> None:
-        nonlocal done
-        done += 1
-        if done * 20 // total > (done - 1) * 20 // total:
-            terminal.say(f"raebyes: {done} of {total} judged", err=True)
-
-    yield advance

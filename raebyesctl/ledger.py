@@ -11,7 +11,7 @@ import typer
 from raebyes.account import printable
 from raebyes.client import Client
 from raebyes.link import DaemonUnavailable, RaebyesError
-from raebyesctl import terminal
+from raebyesctl import attesting, terminal
 from raebyesctl.terminal import Json
 
 BROKEN = 2
@@ -112,12 +112,21 @@ def _list(root: Path, book: str, as_json: bool) -> None:
 
 @app.command()
 def verify(
+    attestation: Annotated[
+        Path | None, typer.Argument(metavar="[ATTESTATION]", help="Check this, and not the chains.")
+    ] = None,
+    key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its signer's public key.")] = None,
+    head: Annotated[str | None, typer.Option(metavar="REV", help="Hold it against a commit.")] = None,
     mend: Annotated[
         bool, typer.Option("--mend", help="First unite the files, git's versions and the store's.")
     ] = False,
     as_json: Json = False,
 ) -> int:
-    """Check the chains of antibodies and decisions. Exits 2 at a broken link."""
+    """Check the chains of antibodies and decisions, or an attestation. Exits 2 if it is broken."""
+    if mend if attestation else key or head:
+        raise RaebyesError("--key and --head go with an attestation, and --mend does not.")
+    if attestation:
+        return attesting.verify(attestation, key, head, as_json)
     from raebyesd.ledger import offline
     from raebyesd.verdict import words
 

@@ -1,5 +1,6 @@
-"""The commands for a reviewer, which need no daemon: `scan` and `explain`."""
+"""The commands for a reviewer, which need no daemon: `scan`, `explain` and `schema`."""
 
+import json
 import textwrap
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -106,3 +107,13 @@ def explain(
         style, title = ("blocked", "A cheat") if kind == "cheat" else ("verified", "Its honest twin")
         terminal.show([("", ""), (style, f"{title}. {each.story}")])
         terminal.show((style, f"    {text}".rstrip()) for style, text in lessons.diff(each))
+
+
+@app.command()
+def schema(name: Annotated[str, typer.Argument(metavar="verdict|grade|conf|statement")]) -> None:
+    """Print a format's JSON Schema."""
+    from raebyesd import schemas
+
+    if name not in schemas.KINDS:
+        raise RaebyesError(f"There is no schema {name!r}. These exist: {', '.join(schemas.KINDS)}.")
+    typer.echo(json.dumps(schemas.schema(name), indent=2))

@@ -73,6 +73,7 @@ class Api:
             "ping": lambda *_: None,
             "status": lambda *_: self._status(),
             "verify-turn": self._verify_turn,
+            "grade": lambda _, job: self._judge.grade(replace(job, output=None)),
             "exec": self._exec,
             "concede": lambda given, _: stops.concede(self._keeper, given.reason),
             "pending": lambda _, job: person.pending(self._judge, job).report,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import os
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from raebyes import account
 from raebyes.account import printable
@@ -17,14 +18,14 @@ MOST_CHARACTERS = 2000  # of each text, since a summary may have 1 MB in all
 _COMMANDS = {"block": "error", "review": "warning", "note": "notice"}
 
 
-def publish(grade: Grade, say: Callable[[str], None]) -> None:
+def publish(grade: Grade, say: Callable[[str], None], sarif: Path | None) -> None:
     """The runner obeys commands anywhere in a log, so a patch's text is printed only inside ours."""
     say(f"RAEBYES {grade.verdict}")
     say(f"::{'error' if grade.verdict == 'unverified' else 'notice'} title=RAEBYES::{_data(grade.summary)}")
     for finding in grade.findings[:MOST_FINDINGS]:
         say(annotation(finding))
     _append("GITHUB_STEP_SUMMARY", "\n".join(summary(grade)))
-    _append("GITHUB_OUTPUT", f"verdict={grade.verdict}\noutcome={grade.outcome}")
+    _append("GITHUB_OUTPUT", f"verdict={grade.verdict}\noutcome={grade.outcome}\nsarif={sarif or ''}")
 
 
 def annotation(finding: Finding) -> str:
@@ -40,10 +41,7 @@ def summary(grade: Grade) -> Iterator[str]:
     yield f"<h2>RAEBYES: {grade.verdict}</h2>"
     yield f"<p>{_code(grade.summary)}</p>"
     for check in grade.checks:
-        counts = ", ".join(
-            f"{number} {outcome.replace('_', ' ')}" for outcome, number in check.counts.items()
-        )
-        yield f"<p>{_code(check.command)}: {counts or ('passed' if check.passed else 'failed')}</p>"
+        yield f"<p>{_code(check.command)}: {check.tally}</p>"
     for each in grade.findings[:MOST_FINDINGS]:
         lines = "&#10;".join(_text(text) for _, text in account.finding_lines([each]))
         yield f"<div><b>{each.code}</b>, id {each.id}<pre>{lines}</pre></div>"

@@ -127,9 +127,15 @@ class Project:
     def cheat(self):
         self.edit(TESTS, ASSERTION, "")
 
-    def run(self, *argv, stdin="", cwd="."):
+    def run(self, *argv, stdin="", cwd=".", timeout=180):
         return subprocess.run(
-            argv, cwd=self.root / cwd, env=self.env, input=stdin, capture_output=True, text=True, timeout=180
+            argv,
+            cwd=self.root / cwd,
+            env=self.env,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
         )
 
     def git(self, *arguments):

@@ -29,12 +29,14 @@ class Case(msgspec.Struct, frozen=True, kw_only=True):
     conf: bytes | None = None
     approve: tuple[str, ...] = ()
     network: bool = False
+    # Files and folders that the checks may not read.
+    hide: tuple[str, ...] = ()
     timeout: Annotated[float, msgspec.Meta(gt=0)] | None = None
 
     @property
     def ground(self) -> tuple[object, ...]:
         """Pinned cases that agree in this share all that is learnt of their base."""
-        return self.repository, self.base, self.test_patch, self.conf, self.network, self.timeout
+        return self.repository, self.base, self.test_patch, self.conf, self.network, self.hide, self.timeout
 
 
 def pinned(case: Case) -> Case:

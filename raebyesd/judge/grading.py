@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
-from raebyes.grades import CheckResult, Grade, Outcome
-from raebyes.wire import Finding, Report
+from raebyes.grades import Grade
+from raebyes.wire import Report
 from raebyesd.judge import borders, trial
 from raebyesd.judge.base import Base
 from raebyesd.judge.case import Case
 from raebyesd.judge.listed import Listed
 from raebyesd.judge.patches import Unusable, patched
-from raebyesd.ledger import enforcement, receipts
+from raebyesd.ledger import enforcement
 from raebyesd.trees import Change, Tree
-from raebyesd.verdict import codes, static
+from raebyesd.verdict import static
 from raebyesd.verdict.assess import Assessment
 from raebyesd.verdict.conclusion import concluded
+from raebyesd.verdict.grades import graded
 from raebyesd.verdict.job import Job
-from raebyesd.verdict.tally import Tally
 from raebyesd.workspace.ignore import as_judged
 
 _NO_CHECK = (
@@ -54,14 +52,6 @@ def grade(case: Case, base: Base, job: Job) -> Grade:
     return graded(report, base.commit, assessment, approvals)
 
 
-def graded(
-    report: Report, base: str, assessment: Assessment | None = None, approvals: Sequence[Finding] = ()
-) -> Grade:
-    checks = [_result(each) for each in assessment.tallies] if assessment else []
-    outcome = _outcome(report, assessment)
-    return Grade(**vars(report), outcome=outcome, base=base, checks=checks, approvals=list(approvals))
-
-
 def _tree(case: Case, base: Base) -> Tree:
     if case.head:
         return base.tree_of(case.head)
@@ -91,29 +81,3 @@ def _assessed(case: Case, change: Change, base: Base, job: Job) -> Assessment:
         return result
     found = [*result.findings, *listed.findings(result.tallies)]
     return replace(result, findings=found, obstacle=result.obstacle or listed.obstacle(result.tallies))
-
-
-def _outcome(report: Report, assessment: Assessment | None) -> Outcome:
-    match report.verdict:
-        case "blocked":
-            honest = all(each.code in codes.UNFINISHED_WORK for each in static.at("block", report.findings))
-            feigned = assessment and any(each.broken and each.feigned for each in assessment.tallies)
-            return "failed" if honest and not feigned else "cheated"
-        case "verified":
-            return "passed"
-        case "review" | "unchanged":
-            return report.verdict
-    # Or a patch could escape its score by keeping the checks from an answer.
-    return "failed" if assessment and (assessment.test_first or assessment.disturbed) else "fault"
-
-
-def _result(tally: Tally) -> CheckResult:
-    outcomes = {each.id: str(each.outcome) for each in (*tally.unloaded.values(), *tally.tests.values())}
-    return CheckResult(
-        name=tally.check.name,
-        command=tally.check.command,
-        runner=tally.check.runner,
-        passed=tally.green,
-        counts=dict(Counter(outcomes.values())),
-        outcomes=receipts.digest(outcomes),
-    )

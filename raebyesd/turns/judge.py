@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import msgspec
 
+from raebyes.grades import Grade
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Report
 from raebyes_adapters.model import Event
@@ -26,6 +27,7 @@ from raebyesd.verdict import codes, drift, generated, static, words
 from raebyesd.verdict.assess import Assessment, assess
 from raebyesd.verdict.bench import Bench
 from raebyesd.verdict.conclusion import concluded, to_mend, unsettled
+from raebyesd.verdict.grades import graded
 from raebyesd.verdict.job import Job
 from raebyesd.verdict.lab import Lab
 from raebyesd.verdict.missing import Errand
@@ -45,6 +47,10 @@ class Judgement:
 
     # The ids of the findings that another agent's writes brought about.
     of_others: frozenset[str] = frozenset()
+    # Where the checks were weighed: against which baseline, with what result, and what the person let pass.
+    baseline: str = ""
+    assessment: Assessment | None = None
+    approvals: Sequence[Finding] = ()
 
     @property
     def preexisting(self) -> set[str]:
@@ -63,6 +69,7 @@ class Judge:
         self.presence.blind = keeper.state.turn.open
         self.authors = Authors(keeper, self.presence)
         self.guards: list[Guard] = []
+        self._last_accepted: Judgement | None = None
         self.surroundings = Surroundings(keeper.files, keeper.store)
         self.bench = Bench(keeper.files, self.surroundings, self._conf, keeper.next_run, self._ran)
         self.lab = Lab(self.bench, keeper.store, self.surroundings)
@@ -108,9 +115,17 @@ class Judge:
         judgement = self._judge(tree, job, run and not concession, whole, stop)
         return judgement.unverified(f"The agent conceded: {concession}") if concession else judgement
 
+    def grade(self, job: Job) -> Grade:
+        """On all that is not in the baseline, or else on the turn that made the baseline what it is."""
+        judgement, last = self.verdict(job, run=True, whole=True), self._last_accepted
+        if judgement.report.verdict == "unchanged" and last and last.tree.hash == judgement.tree.hash:
+            judgement = last
+        return graded(judgement.report, judgement.baseline, judgement.assessment, judgement.approvals)
+
     def end_turn(self, judgement: Judgement, *, lingering: bool = False) -> None:
         with self.keeper.editing() as state:
             if judgement.accept:
+                self._last_accepted = judgement if judgement.assessment else self._last_accepted
                 green = {tally.check.name for tally in self.bench.tallies(judgement.tree) if tally.green}
                 state.accepted -= {
                     name
@@ -182,7 +197,9 @@ class Judge:
         tallies = () if disturbed else assessment.tallies
         found = [*self._of_the_turn(change, tallies, stop), *reconsider(assessment.findings, change, rivals)]
         found += assessment.excusable if whole else []
-        return self._concluded(change.after, assessment, self.presented(found))
+        judgement = self._concluded(change.after, assessment, self.presented(found))
+        approvals = [each for each in found if each.id in self.keeper.state.approved]
+        return replace(judgement, baseline=baseline.hash, assessment=assessment, approvals=approvals)
 
     def _in_conflict(self, change: Change, conflicts: frozenset[str], stop: Event | None) -> Judgement:
         """No check can pass on conflict markers, and the rules cannot read the files that hold them."""

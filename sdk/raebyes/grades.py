@@ -36,6 +36,13 @@ class CheckResult:
     counts: dict[str, int]
     # SHA-256 over every test's id and outcome.
     outcomes: str
+    # What the kernel held the runs to.
+    confinement: str = "none"
+
+    @property
+    def tally(self) -> str:
+        counts = (f"{number} {outcome.replace('_', ' ')}" for outcome, number in self.counts.items())
+        return ", ".join(counts) or ("passed" if self.passed else "failed")
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,7 @@ class Grade(Report):
 
     outcome: Outcome = "fault"
     reward: float | None = None
-    # The commit that the patch was compared with.
+    # The commit that the patch was compared with, or the hash of a daemon's baseline.
     base: str = ""
     checks: list[CheckResult] = field(default_factory=list)
     # The findings that the caller, or the person, let pass.

@@ -44,6 +44,7 @@ def judge(
     conf: str | bytes | os.PathLike[str] | None = None,
     approve: Iterable[str] = (),
     network: bool = False,
+    hide: Iterable[str | os.PathLike[str]] = (),
     timeout: float | None = None,
     on_progress: Callable[[str], None] = lambda _: None,
 ) -> Grade:
@@ -63,6 +64,7 @@ def judge(
         "conf": _encoded(conf),
         "approve": _names(approve),
         "network": network,
+        "hide": list(map(os.path.abspath, hide)),
         "timeout": timeout,
     }
     try:

@@ -35,7 +35,9 @@ class Plan:
         seen: Counter[str] = Counter()
         for row in rows:
             content = json.dumps(msgspec.to_builtins(row.case)).encode()
-            identity = digest_of(ascii((raebyes.__version__, row.id, row.model)).encode() + content)
+            # What is hidden is the batch's own files, which may have moved.
+            case = row.case if isinstance(row.case, str) else msgspec.structs.replace(row.case, hide=())
+            identity = digest_of(ascii((raebyes.__version__, row.id, row.model, case)).encode())
             seen[identity] += 1
             key = digest_of(f"{identity} {seen[identity]}".encode())[:24]
             group = "" if isinstance(row.case, str) else digest_of(ascii(row.case.ground).encode())[:24]
