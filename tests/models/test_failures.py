@@ -1,12 +1,15 @@
 """The ways in which GPT-OSS is reported to fail on the wire. Each is survived, or ends in a named error."""
 
+import contextlib
 import itertools
 import json
+import random
 
 import pytest
 
 import canned_server as canned
 from canned_server import Answer, calls, chat, chunk, document, event, events, lines, says
+from raebyes_agent.models import history, salvage
 from raebyes_agent.models.model import EmptyReply, MalformedReply, Message, OutOfTokens, ToolCall
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n-context length\n+it's\n*** End Patch"
@@ -152,3 +155,17 @@ def test_an_effort_that_may_be_ignored_is_not_ignored_in_silence(ask):
     assert "nothing shows whether" in ask(says("Done."), effort="high").repairs[0]
     no_levels = canned.llama_server(template="plain")
     assert "does nothing" in ask(says("Done."), probes=no_levels, effort="high").repairs[0]
+
+
+def test_no_text_makes_the_search_for_a_call_crash(tools):
+    parts = [*'{}[]:,"\\\n', "name", '"name": "open_file"', '"arguments"', '"path"', "to=open_file ", PATCH]
+    parts += ["<|channel|>", "<|message|>", "<think>", "```", "null", "9" * 5000, "[" * 2000, '{"function": ']
+    rng, found = random.Random(7), 0
+    for _ in range(3000):
+        text = (
+            rng.choice(["", '{"name": "open_file", "arguments": ']) + "".join(rng.choices(parts, k=3)) + "}"
+        )
+        with contextlib.suppress(MalformedReply):
+            if call := salvage.call_in(salvage.parted(text)[1], tools):
+                found += isinstance(history.arguments(call.arguments), dict)
+    assert found

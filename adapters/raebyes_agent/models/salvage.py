@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from raebyes.sanitizer import MalformedCall, sanitize, tool_name
+from raebyes.sanitizer import sanitize, tool_name
 from raebyes_agent.models.model import Json, MalformedReply, Tool, ToolCall
 
 _NAMESPACE = re.compile(r"^(?:functions|repo_browser|tools?)[./]")
@@ -70,7 +70,7 @@ def _patch(text: str, tools: Sequence[Tool]) -> ToolCall | None:
 def _value(text: str) -> Json:
     try:
         found = json.loads(sanitize(text))
-    except MalformedCall as error:
+    except ValueError as error:  # the sanitizer's, or a number too long for Python
         raise MalformedReply(str(error), text) from error
     found = found[0] if isinstance(found, list) and len(found) == 1 else found
     if not isinstance(found, dict):

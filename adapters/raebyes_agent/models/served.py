@@ -105,7 +105,7 @@ class Served:
             return Message("assistant", "", draft.reasoning, (identified(call),))
         except Unreachable as error:
             raise Unreachable(f"{error} Start it again: {self.kind.start}") from error
-        except (AttributeError, LookupError, TypeError) as error:
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise ModelError(f"{self.url} does not reply as a {self.server} does: {error!r}") from error
         self._require_whole(draft)
         return _message(draft, request, repairs)

@@ -21,7 +21,7 @@ _STYLES = {
     "new": "$text-success",
     "old": "$text-error",
     "remedy": "$text-primary",
-    "note": "$text-muted",
+    "note": "dim",
 }
 
 
@@ -45,6 +45,7 @@ class Block(Static):
 class Fold(VerticalGroup, can_focus=True):
     """A heading, which a click or Enter opens."""
 
+    FOCUS_ON_CLICK = False
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter,space", "turn"),
         Binding("up", "app.focus_previous"),
