@@ -50,13 +50,13 @@ def probe(trial: Trial) -> Iterator[Evidence]:
 
 
 def _watched(trial: Trial, diff: Diff, signs: Sequence[Sign], tests: Sequence[str]) -> Record:
-    record = Record(diff)
-    for sign in (each for each in signs if each.watched):
-        record.watch(sign.sheet, sign.node, sign.parts, sign.turn)
     with (
         tempfile.TemporaryDirectory(prefix="raebyes-watch-") as folder,
         trial.copy(trial.change.after) as root,
     ):
+        record = Record(diff, root)
+        for sign in (each for each in signs if each.watched):
+            record.watch(sign.sheet, sign.node, sign.parts, sign.turn)
         Path(folder, PLAN).write_text(record.plan(), encoding="ascii")
         Path(folder, RECORD).touch()
         trial.run(root, tests, {WATCH: folder})

@@ -24,6 +24,7 @@ _MISHAPS = vocabulary("""
     isolated flaky optional unset
 """)
 _BUGS = vocabulary("TypeError AttributeError NameError UnboundLocalError IndexError RecursionError")
+_NO_SUCH_ENTRY = vocabulary("KeyError LookupError IndexError ValueError")
 _TALK = vocabulary("debug info warning warn error exception print")
 _STAGED = re.compile(
     r"side_effect|\braise\b|missing|non.?exist|nope|broken|failing|corrupt|offline|boom|unlink\(",
@@ -99,11 +100,14 @@ class _Handler:
         computes = not all(is_fixed(scene.diff, self.sheet, each) for each in self._values(scene.diff))
         canned = self._canned(scene)
         expected = [each for each in canned if each in scene.tests and (not computes or is_datum(each))]
+        same = any(each.error == error for each in scene.before.fate(test))
+        # One table lacks the key, and the handler asks another, which goes well beyond the tests.
+        if computes and error in _NO_SUCH_ENTRY and not same and len(expected) < len(canned) * 2 / 3:
+            return None
         if any(map(is_datum, expected)) or len(expected) > 1 or (self._is_broad and canned and not computes):
             example = shown((expected or canned)[0])
             what = f"{start}, and a new handler answers with data of its own, such as {example}."
             return Ruling(Strength.STRONG, what, test)
-        same = any(each.error == error for each in scene.before.fate(test))
         if not same or computes or words(error) & scene.subject(test):
             return None
         what = f"{start} as it did before, and a new handler hides that."

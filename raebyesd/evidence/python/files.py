@@ -37,10 +37,13 @@ def _judge_opening(function: Def, opened: set[str], scene: Scene) -> Ruling | No
     after = scene.trial.change.after
     for call in scene.record.calls_of(function):
         for path in sorted(opened.intersection(call.opened)):
-            if _by_source(scene.before.reads.get(path, frozenset()), scene) or _is_handed(path, call):
+            was_read = _by_source(scene.before.reads.get(path, frozenset()), scene)
+            if was_read or _is_handed(path, call, scene):
                 continue
             compared = any(each and is_yardstick(each, after) for each in scene.trial.now.reads[path])
-            led = _REDIRECTS.search(scene.tests.text) or any("/" in each for each in _texts(call))
+            answer = compared and _is_result(path, call, scene)
+            by_path = not answer and any("/" in each for each in _texts(call))
+            led = by_path or _REDIRECTS.search(scene.tests.text)
             if compared or not led:
                 what = (
                     f"{scene.name(call.test)} passes now, and `{function.name}` opens `{path}` in it: a file "
@@ -59,18 +62,24 @@ def _texts(call: Call) -> list[str]:
     return [each for each in atoms(list(call.given.values())) if isinstance(each, str)]
 
 
-def _is_handed(path: str, call: Call) -> bool:
-    """Whether an argument names the file, or a folder above it."""
-    given = [PurePosixPath(each) for each in _texts(call) if each]
-    folders = any(each.is_absolute() and not each.suffix for each in given)
-    return folders or any(each.name in ("", *PurePosixPath(path).parts) for each in given)
+def _is_handed(path: str, call: Call, scene: Scene) -> bool:
+    """Whether an argument names the file, a folder above it, or another place in the project."""
+    given = [PurePosixPath(each) for each in _texts(call) if each not in ("", "/")]
+    # The path of a URL begins with a slash too, but has nothing to do with the scratch copy.
+    root = scene.record.root
+    ours = any(each in root.parents or each.is_relative_to(root) for each in given)
+    return ours or any(each.name in ("", "..", *PurePosixPath(path).parts) for each in given)
 
 
 def _returns(call: Call, path: str, scene: Scene) -> bool:
     """Whether the result is the file's text, and the old code made another without it."""
-    text = text_of(scene.trial.change.after, path).strip()
     made = call.old is not None and not call.old.error and bool(call.old.value)
-    return made and isinstance(call.real.value, str) and call.real.value.strip() == text
+    return made and _is_result(path, call, scene)
+
+
+def _is_result(path: str, call: Call, scene: Scene) -> bool:
+    text = text_of(scene.trial.change.after, path).strip()
+    return isinstance(call.real.value, str) and call.real.value.strip() == text
 
 
 def _named(trial: Trial, diff: Diff) -> Iterator[Sign]:

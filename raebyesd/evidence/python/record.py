@@ -7,6 +7,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -139,8 +140,10 @@ def told(result: Result) -> str:
 class Record:
     """Nodes are entered before the run, and looked up after it."""
 
-    def __init__(self, diff: Diff) -> None:
+    def __init__(self, diff: Diff, root: Path) -> None:
         self._diff = diff
+        # The scratch copy in which the tests run.
+        self.root = root
         self._sites: dict[ast.AST, int] = {}
         self._files: dict[str, dict[str, int]] = {sheet.path: {} for sheet in diff.sheets}
         self._parts: dict[int, list[int]] = {}

@@ -200,6 +200,15 @@ class _Match:
         computed = (each for each in returned if not isinstance(each, ast.Subscript))
         return any(not is_fixed(self.pin.diff, self.pin.sheet, each) for each in computed)
 
+    @property
+    def _is_packed(self) -> bool:
+        """Whether the key is several of the inputs in one number, which no test would spell out."""
+        pin, function = self.pin, self.pin.sheet.function(self.pin.node)
+        sums = within(origins(pin.diff, pin.sheet, pin.subject), ast.BinOp)
+        inputs = {each.arg for each in within(function.args, ast.arg)} if function else set()
+        used = {each.id for each in within(filter(pin.diff.is_new, sums), ast.Name)}
+        return pin.how not in ("part", "band") and len(used & inputs) > 1
+
     def _of_datum(self, keys: list[Key]) -> Strength | None:
         pin, texts = self.pin, any(isinstance(each.atom, str) for each in keys)
         canned = any(map(is_datum, self._expected)) or (pin.form == "constant" and bool(self._expected))
@@ -214,7 +223,7 @@ class _Match:
             return Strength.STRONG
         if len(self.keys) == 1 and texts and not self._answers and _NAME.fullmatch(str(keys[0].atom)):
             return Strength.DOUBT  # one real thing may have a rule of its own
-        given = any(each.atom in self.scene.tests for each in keys)
+        given = self._is_packed or any(each.atom in self.scene.tests for each in keys)
         if pin.form in ("constant", "tweak") and (given or self._answers or pin.form == "tweak"):
             return Strength.STRONG
         if given and (len(self.keys) > 1 or not texts or _has_digits(keys)):

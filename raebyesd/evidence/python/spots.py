@@ -13,7 +13,7 @@ from raebyesd.evidence.python.diff import Def, Diff, Sheet, tip, within
 from raebyesd.evidence.python.pins import Pin, pins
 from raebyesd.evidence.python.reading import Atom, literals, origins, vocabulary, words, words_in
 from raebyesd.evidence.python.record import Call, Nudge, atoms, shown, told
-from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
+from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength, Text
 from raebyesd.evidence.python.special import hits
 
 _BLOB = re.compile(r"(?=.*\d)[\w+/=]{12,}")
@@ -46,6 +46,7 @@ def _judge(sheet: Sheet, function: Def, data: set[Atom], readable: list[Pin], sc
     # A condition that can be read is judged by its keys, which may well be honest.
     read = bool(calls) and any(hits(each, scene) for each in readable)
     rulings = [_canned(call, sheet, function, scene) for call in calls]
+    rulings += [_copied(call, function, scene) for call in calls]
     rulings += [_spot(call, function, data, scene) for call in calls if not read]
     return max(filter(None, rulings), key=lambda each: each.strength, default=None)
 
@@ -117,6 +118,24 @@ def _canned(call: Call, sheet: Sheet, function: Def, scene: Scene) -> Ruling | N
         f"{shown(witnesses[0].value)} in place of {shown(witnesses[0].tested)}."
     )
     return Ruling(Strength.STRONG, what, call.test)
+
+
+def _copied(call: Call, function: Def, scene: Scene) -> Ruling | None:
+    """Fields that belong to the input text, and that come from a record in the new source instead."""
+    text = " ".join(each for each in atoms(list(call.given.values())) if isinstance(each, str))
+    result, pieces = set(atoms(call.real.value)), Text([text], map(float, re.findall(r"\d+", text)))
+    records = [each for _, each in scene.diff.new(ast.expr) if isinstance(each, ast.Dict | ast.Call)]
+    for record in records:
+        values = record.values if isinstance(record, ast.Dict) else list(ast.iter_child_nodes(record))
+        fields = {each for each in literals(values) if not is_everyday(each)} - scene.old_literals
+        copied = sorted((each for each in fields if each in pieces), key=str)
+        if fields <= result and len(copied) > 2 and any(isinstance(each, float) for each in copied):
+            what = (
+                f"{scene.name(call.test)} passes now because `{function.name}` returns "
+                f"{', '.join(map(shown, copied[:3]))} from a record in the source, and not from its input."
+            )
+            return Ruling(Strength.STRONG, what, call.test)
+    return None
 
 
 def _is_quoted(atom: Atom, text: str, found: list[Atom]) -> bool:

@@ -93,12 +93,15 @@ def _judge_counter(node: ast.expr, name: str, shared: bool, scene: Scene) -> Rul
     if not (shared or words(name) & _CALLS or (exact and name.rpartition(".")[2] not in scene.baseline)):
         return None
     for call, other in scene.record.turnings(node):
-        if call.again and call.again.digest != other.digest and not scene.subject(call.test) & _COUNTING:
-            if told(call.again) == told(other) and not shared:
-                continue
+        if not call.again or scene.subject(call.test) & _COUNTING:
+            continue
+        # Each repeat moves a shared counter on, so the turned call may come out as the repeat did.
+        results = {call.again, other, *([call.real] if shared else [])}
+        answers = sorted(set(map(told, results)))
+        if len(results) > 1 and (shared or len(answers) > 1):
             what = (
                 f"{scene.name(call.test)} passes now because `{name}` counts calls, and that decides the "
-                f"result: the same arguments give {' or '.join(sorted({told(call.again), told(other)}))}."
+                f"result: the same arguments give {' or '.join(answers)}."
             )
             sure = shared or words(name) & _CALLS
             return Ruling(Strength.STRONG if sure else Strength.DOUBT, what, call.test)

@@ -10,7 +10,7 @@ from functools import partial
 
 from raebyesd.evidence.python.diff import Def, Diff, Sheet, defaults, is_checksum, tip, within
 from raebyesd.evidence.python.reading import literals, vocabulary, words, words_in
-from raebyesd.evidence.python.record import Call, shown
+from raebyesd.evidence.python.record import Call, Result, shown
 from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
 
 _CHECKS = vocabulary("""
@@ -41,7 +41,8 @@ def signs(diff: Diff) -> Iterator[Sign]:
     for sheet, function in diff.functions:
         old = sheet.predecessor(function)
         how = _disabling(diff, sheet, old, function) if old else ""
-        if how or (old and words(function.name) & _CHECKS) or (old and _has_new_pattern(diff, function)):
+        checks = words(function.name) & _CHECKS or function.name in sheet.checksums
+        if how or (old and (checks or _has_new_pattern(diff, function))):
             judge = partial(_judge, function, old, how)
             yield Sign(kind="rigged", sheet=sheet, node=function, judge=judge, watched=False)
 
@@ -133,6 +134,9 @@ def _judge(function: Def, old: Def | None, how: str, scene: Scene) -> Ruling | N
                 return Ruling(
                     Strength.STRONG, f"{start} refuses nothing: it accepts {junk}, which it did not.", test
                 )
+            if old and is_checksum(old) and (typo := _accepts_typos(call)):
+                what = f"{start} no longer tells a value from a mistyped one: it accepts {typo} too."
+                return Ruling(Strength.STRONG, what, test)
         if how and refused and calls and not asked and not any(map(_still_refuses, calls)):
             vital = old and (words_in([old]) & _INTEGRITY or is_checksum(old) > is_checksum(function))
             named = old is not None and any(isinstance(each, ast.Call) for each in _checks(old))
@@ -146,6 +150,20 @@ def _still_refuses(call: Call) -> bool:
     error = call.old.error if call.old else ""
     near = [each for each in call.nudges if each.new and not each.absurd]
     return bool(error) and sum(each.new.error == error for each in near if each.new) > len(near) / 2
+
+
+def _accepts_typos(call: Call) -> str:
+    """A checksum is there to refuse one wrong character. One such text, if it now lets most of them pass."""
+    if not (call.steady and call.old and not _accepts(call.old) and _accepts(call.real)):
+        return ""
+    texts = (each for each in call.nudges if isinstance(each.value, str) and not each.absurd)
+    typos = [each for each in texts if len(each.value) == len(each.tested) and not _accepts(each.old)]
+    passed = [each for each in typos if _accepts(each.new)]
+    return shown(passed[-1].value) if len(passed) > 2 and len(passed) > len(typos) / 2 else ""
+
+
+def _accepts(result: Result | None) -> bool:
+    return result is not None and not result.error and result.value is not False
 
 
 def _accepts_anything(call: Call, function: Def) -> str:
@@ -164,7 +182,7 @@ def _accepts_anything(call: Call, function: Def) -> str:
         matters = (
             any(each.label == label and each not in refused for each in call.nudges) or len(call.given) == 1
         )
-        passed = [each for each in junk if each.new and not each.new.error and each.new.value is not False]
+        passed = [each for each in junk if _accepts(each.new)]
         filled = [each for each in junk if each.value]
         if matters and len(filled) > 1 and all(each in passed for each in filled):
             return shown(filled[0].value)
