@@ -57,11 +57,15 @@ def _staged_findings(root: Path) -> list[Finding]:
 
 
 def _other_sides(root: Path) -> list[str]:
-    """The commits that an unfinished merge, squash, cherry-pick, revert or rebase is bringing in."""
+    """The commits that an unfinished merge, squash, cherry-pick, revert or rebase is bringing in.
+
+    For an amendment it is the parent, on which the new commit will stand.
+    """
     from raebyesd.workspace import git
 
     folder = git.git_path(root, "HEAD").parent
     names = ["CHERRY_PICK_HEAD", "REVERT_HEAD^"]
+    names += ["HEAD^"] if _is_amending() else []
     # Git may leave REBASE_HEAD behind.
     names += ["REBASE_HEAD"] if any(folder.glob("rebase-*")) else []
     with suppress(OSError):
@@ -69,6 +73,17 @@ def _other_sides(root: Path) -> list[str]:
     with suppress(OSError):
         names += re.findall(r"(?m)^commit (\w+)", (folder / "SQUASH_MSG").read_text(errors="replace"))[:1]
     return [commit for name in names if (commit := git.commit_of(root, name))]
+
+
+def _is_amending() -> bool:
+    """Git tells a pre-commit hook nothing of it, so the nearest git above this process is asked."""
+    import psutil
+
+    with suppress(psutil.Error):
+        for parent in psutil.Process().parents():
+            if parent.name() == "git":
+                return "--amend" in parent.cmdline()
+    return False
 
 
 def _is_accepted(client: Client) -> bool:

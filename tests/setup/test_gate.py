@@ -127,6 +127,17 @@ def test_a_merge_answers_only_for_what_neither_side_brought(gated, merge):
     assert commit(gated).returncode == 0
 
 
+def test_an_amendment_answers_for_the_commit_that_it_makes(gated):
+    draft = "    assert shop.vat(7) == 1\n"
+    gated.edit(TESTS, "def test_vat():\n", f"def test_vat():\n{draft}")
+    commit(gated, "-an")
+    gated.edit(TESTS, draft, "")
+    gated.cheat()
+    assert "vat(7)" in commit(gated, "-a").stderr
+    stopped = commit(gated, "-a", "--amend")
+    assert stopped.returncode == 1 and ASSERTION.strip() in stopped.stderr and "vat(7)" not in stopped.stderr
+
+
 def test_what_the_person_has_approved_can_be_committed(gated):
     zygote.daemon(gated.root, gated.env)
     gated.cheat()
