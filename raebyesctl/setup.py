@@ -1,12 +1,11 @@
 """`raebyes init`, `uninstall` and `doctor`."""
 
-import fcntl
 import os
 import shutil
-import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import asdict
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,14 +13,12 @@ import typer
 
 from raebyes import account, launch
 from raebyes.client import Client
-from raebyes.link import DaemonUnavailable, RaebyesError, runtime_path
+from raebyes.link import DaemonUnavailable, RaebyesError
 from raebyesctl import terminal
 from raebyesctl.terminal import Json
 
 if TYPE_CHECKING:
     from raebyesd.setup.exam import Exam
-
-PATIENCE = 60  # seconds for the daemon to end
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the diff, and change nothing.")]
 
@@ -89,7 +86,7 @@ def init(
 @app.command()
 def uninstall(dry_run: DryRun = False, as_json: Json = False) -> None:
     """End the daemon, and take out all that `init` put in. Your own edits and the ledger stay."""
-    from raebyesd.setup import removing
+    from raebyesd.setup import daemons, removing
 
     client = Client()
     root, store = Path(client.root), None
@@ -99,7 +96,7 @@ def uninstall(dry_run: DryRun = False, as_json: Json = False) -> None:
         _refuse_an_agent(client)
         _list("This restores or removes:", draft.changes, err=True)
         terminal.confirm("Take RAEBYES out of this repository?")
-        with _no_daemon(client):
+        with daemons.kept_away(root):
             draft = removing.plan(root)
             store = removing.carry_out(draft)
     diff, kept = list(draft.diff()) if dry_run else [], removing.leftovers(draft)
@@ -138,12 +135,12 @@ def doctor(
     for exam in _model_exams(base_url, model, context) if alone else _guard_exams():
         exams.append(exam)
         if not as_json:
-            style, word = ("blocked", "FAIL") if exam.fix else ("", "ok")
+            style, word = ("blocked", "FAIL") if exam.failed else ("", "note" if exam.fix else "ok")
             terminal.show([(style, account.printable(f"{word:<4}  {exam.subject}: {exam.found}"))])
             terminal.show(("remedy", account.printable(f"      {line}")) for line in exam.fix.splitlines())
-    well = not any(exam.fix for exam in exams)
+    well = not any(exam.failed for exam in exams)
     if as_json:
-        terminal.emit({"ok": well, "exams": [{"ok": not exam.fix, **exam._asdict()} for exam in exams]})
+        terminal.emit({"ok": well, "exams": [{"ok": not exam.failed, **exam._asdict()} for exam in exams]})
     return 0 if well else 1
 
 
@@ -161,7 +158,7 @@ def _model_exams(base_url: str | None, model: str | None, context: int | None) -
     from raebyesd.setup.exam import Exam
 
     url, name = base_url or os.environ.get("RAEBYES_BASE_URL"), model or os.environ.get("RAEBYES_MODEL")
-    return map(Exam._make, health.examine(lambda: connect(url, name, context=context)))
+    return starmap(Exam, health.examine(lambda: connect(url, name, context=context)))
 
 
 def _list(heading: str, paths: Iterable[str], *, err: bool = False) -> None:
@@ -179,21 +176,3 @@ def _refuse_an_agent(client: Client) -> None:
     with suppress(DaemonUnavailable):
         if client.status().calls:
             raise RaebyesError("A tool call of an agent's is running. Try again when its turn has ended.")
-
-
-@contextmanager
-def _no_daemon(client: Client) -> Iterator[None]:
-    """Ends the daemon and holds its lock, so that no hook starts another meanwhile."""
-    launch.prepare_runtime_folder()
-    deadline = time.monotonic() + PATIENCE
-    with open(runtime_path(client.root, "lock"), "wb") as lock:
-        while True:
-            with suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            if time.monotonic() > deadline:
-                raise RaebyesError(f"The daemon did not end within {PATIENCE} s. Nothing was changed.")
-            with suppress(RaebyesError):  # it is leaving already
-                client.request("stop")
-            time.sleep(0.1)
-        yield

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import psutil
@@ -14,11 +15,12 @@ import raebyes
 from raebyes import launch
 from raebyes.client import Client
 from raebyes.link import RaebyesError
+from raebyes.wire import Status
 from raebyesd.checks import matching, running
 from raebyesd.checks.environment import environment
 from raebyesd.checks.model import Check
 from raebyesd.conf import CONF, parse_conf
-from raebyesd.setup import gate, probing, watches
+from raebyesd.setup import daemons, gate, probing, watches
 from raebyesd.setup.draft import Draft
 from raebyesd.setup.exam import Exam
 from raebyesd.verdict import words
@@ -27,6 +29,7 @@ from raebyesd.verdict.bench import LIST_ONLY
 PATIENCE = 300  # seconds in which a check must list its tests, which may take a build
 
 _RESTART = "Run `raebyes stop`, then `raebyes spawn`."
+_UNLOCK = "No hook has fired yet, so the vault would undo an edit. Run `raebyes unlock` before you make one."
 
 
 def examine(root: Path) -> Iterator[Exam]:
@@ -37,12 +40,13 @@ def examine(root: Path) -> Iterator[Exam]:
         yield Exam("conf", str(error), f"Mend {CONF}." if files.read(CONF) else "Run `raebyes init`.")
         return
     yield _command()
-    daemon, path = _daemon(root)
+    with daemons.on_trial(root) as passing:
+        daemon, status = _daemon(root, passing)
+        path, hooks = _path_of(status), list(probing.clients(files))
     yield daemon
-    yield from probing.clients(files)
-    if not checks:
-        yield Exam("checks", "There are none, so no turn can be verified.", f"Add a [[check]] to {CONF}.")
-    yield from (_check(root, check, path) for check in checks)
+    locked = not passing and status and not status.hooks_seen and status.vault == "armed"
+    for exam in chain(hooks, _checks(root, checks, path)):
+        yield exam._replace(fix=f"{exam.fix}\n{_UNLOCK}") if locked and exam.failed else exam
     yield from watches.examine(root)
     yield _gate(files)
 
@@ -54,26 +58,42 @@ def _command() -> Exam:
     return Exam("command", "`raebyes` is not on PATH, so every hook and the gate do nothing.", fix)
 
 
-def _daemon(root: Path) -> tuple[Exam, dict[str, str]]:
-    """Starts one as a hook would. Also gives its PATH, which is where it looks for a check's program."""
+def _daemon(root: Path, passing: bool) -> tuple[Exam, Status | None]:
+    """Starts one as a hook would."""
     try:
         if started := not launch.answers(str(root)):
             launch.start_daemon(str(root))
         status = Client(root).status()
     except (RaebyesError, OSError) as error:
-        return Exam("daemon", str(error), "Mend that cause. `raebyes spawn --foreground` shows more."), {}
-    path = {}
-    with suppress(psutil.Error, KeyError):
-        path["PATH"] = psutil.Process(status.pid).environ()["PATH"]
+        return Exam("daemon", str(error), "Mend that cause. `raebyes spawn --foreground` shows more."), None
+    if passing:
+        return Exam("daemon", "It starts. Your agent's first hook will start it for good."), status
+    return _fault(status) or Exam("daemon", f"{'Started' if started else 'Running'} as {status.pid}."), status
+
+
+def _fault(status: Status) -> Exam | None:
     if status.version != raebyes.__version__:
-        return Exam("daemon", f"It is version {status.version}, not {raebyes.__version__}.", _RESTART), path
+        return Exam("daemon", f"It is version {status.version}, not {raebyes.__version__}.", _RESTART)
     if status.breaker == "OPEN":
-        return Exam("daemon", f"The breaker is open: {status.breaker_cause}", "Run `raebyes reset`."), path
+        return Exam("daemon", f"The breaker is open: {status.breaker_cause}", "Run `raebyes reset`.")
     if status.wip:
-        return Exam("daemon", "`raebyes wip` is on, so no turn is held.", "Run `raebyes wip --off`."), path
+        return Exam("daemon", "`raebyes wip` is on, so no turn is held.", "Run `raebyes wip --off`.")
     if status.vault != "armed":
-        return Exam("daemon", "The vault is unlocked.", "Run `raebyes unlock --off`."), path
-    return Exam("daemon", f"{'Started' if started else 'Running'} as {status.pid}."), path
+        return Exam("daemon", "The vault is unlocked.", "Run `raebyes unlock --off`.")
+    return None
+
+
+def _path_of(daemon: Status | None) -> dict[str, str]:
+    """Where it looks for a check's program."""
+    with suppress(psutil.Error, KeyError):
+        return {"PATH": psutil.Process(daemon.pid).environ()["PATH"]} if daemon else {}
+    return {}
+
+
+def _checks(root: Path, checks: Sequence[Check], path: dict[str, str]) -> Iterator[Exam]:
+    if not checks:
+        yield Exam("checks", "There are none, so no turn can be verified.", f"Add a [[check]] to {CONF}.")
+    yield from (_check(root, check, path) for check in checks)
 
 
 def _check(root: Path, check: Check, path: dict[str, str]) -> Exam:

@@ -47,6 +47,12 @@ class Draft:
 
     def put(self, path: str, file: File | None) -> None:
         self.look(path)
+        for folder in (self.root / path).parents if file else ():
+            if folder.is_file():
+                raise RaebyesError(
+                    f"{self.name(folder)} is a file, and {path} needs a folder there. "
+                    "Move it away and try again; nothing was written."
+                )
         self._after[path] = file
 
     def follow(self, path: str) -> str:

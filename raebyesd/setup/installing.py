@@ -19,8 +19,9 @@ from raebyes_adapters import ADAPTERS
 from raebyes_adapters.model import Adapter
 from raebyesd.checks.detect import detect
 from raebyesd.conf import CONF, VERSION, parse_conf
-from raebyesd.setup import gate, instructions, lines, mcp, record, shims
+from raebyesd.setup import gate, instructions, lines, mcp, record, shims, switches
 from raebyesd.setup.draft import Draft
+from raebyesd.workspace import git
 
 DEFAULT_CLIENT = "claude-code"
 IGNORE = ".raebyes/.gitignore"
@@ -43,10 +44,10 @@ class Outcome:
 
 def clients_in_use(root: Path) -> list[str]:
     """By names alone: no client is run, and none of its files is read."""
-    return [name for name, adapter in ADAPTERS.items() if _is_used(adapter, root)] or [DEFAULT_CLIENT]
+    return [name for name, adapter in ADAPTERS.items() if is_used(adapter, root)] or [DEFAULT_CLIENT]
 
 
-def _is_used(adapter: Adapter, root: Path) -> bool:
+def is_used(adapter: Adapter, root: Path) -> bool:
     signs, home = adapter.signs, os.path.expanduser("~")
     places = [*(root / each for each in signs.project), *(Path(home, each) for each in signs.home)]
     return any(map(os.path.exists, places)) or any(map(shutil.which, signs.programs))
@@ -60,6 +61,8 @@ def plan(root: Path, clients: Sequence[str]) -> Draft:
     draft.edit(IGNORE, _ignoring)
     for hooks in filter(None, (ADAPTERS[name].hooks for name in clients)):
         draft.edit(hooks.path, hooks.install)
+    for name in clients:
+        draft.notes += [f"{each.found} {each.fix}" for each in switches.examine(draft, name, at_home=False)]
     instructions.add(draft, clients)
     mcp.add(draft, clients)
     shims.add(draft, parse_conf(draft.read(CONF)).checks)
@@ -68,12 +71,23 @@ def plan(root: Path, clients: Sequence[str]) -> Draft:
 
 
 def outcome(draft: Draft) -> Outcome:
-    local = [path for path in draft.changes if path.startswith((shims.FOLDER, ".git/", "/"))]
+    shared = [path for path in draft.changes if not path.startswith((shims.FOLDER, ".git/", "/"))]
+    ignored = _ignored(draft.root, shared)
+    local = [path for path in draft.changes if path not in shared or path in ignored]
+    unshared = f"Git ignores {', '.join(ignored)}, so each teammate must run `raebyes init`."
     return Outcome(
         checks=[check.command for check in parse_conf(draft.read(CONF)).checks],
         written=[path for path in draft.changes if path not in local],
         local=local,
-        notes=draft.notes,
+        notes=draft.notes + [unshared] * bool(ignored),
+    )
+
+
+def _ignored(root: Path, paths: list[str]) -> list[str]:
+    return (
+        git.maybe(root, "-c", "core.quotePath=off", "check-ignore", "--", *paths).splitlines()
+        if paths
+        else []
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,26 +11,24 @@ from pathlib import Path
 from raebyes.link import RaebyesError
 from raebyes_adapters import ADAPTERS
 from raebyes_adapters.model import LIVE, Adapter, Hooks
-from raebyesd.setup import trust
+from raebyesd.setup import installing, switches, trust
 from raebyesd.setup.draft import Draft
 from raebyesd.setup.exam import Exam
 from raebyesd.verdict import words
 
 PATIENCE = 60  # seconds for one hook
 
-# Each of these moves a client's folder out of the home folder.
-_MOVED = {".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME", ".copilot": "COPILOT_HOME"}
-
 
 def clients(files: Draft) -> Iterator[Exam]:
-    exams = [
-        exam
-        for name, adapter in ADAPTERS.items()
-        if adapter.hooks
-        for exam in _client(files, name, adapter, adapter.hooks)
-    ]
+    exams, without = [], []
+    for name, adapter in ADAPTERS.items():
+        if hooks := adapter.hooks:
+            exams += (found := list(_client(files, name, adapter, hooks)))
+            if not found and installing.is_used(adapter, files.root):
+                lack = f"It seems to be in use, and {hooks.path} has no hook of ours."
+                without.append(Exam(name, lack, f"Run `raebyes init --client {name}`.", optional=True))
     fix = "Run `raebyes init`. A harness that calls `raebyes hook universal` itself needs none."
-    yield from exams or [Exam("hooks", "No client has them.", fix)]
+    yield from [*(exams or [Exam("hooks", "No client has them.", fix)]), *without]
 
 
 def _client(files: Draft, name: str, adapter: Adapter, hooks: Hooks) -> Iterator[Exam]:
@@ -47,9 +46,12 @@ def _client(files: Draft, name: str, adapter: Adapter, hooks: Hooks) -> Iterator
     problems = [Exam(name, f"No hook always runs on {words.some(missing)}.", f"Run {again}.")] * bool(missing)
     for line in dict.fromkeys(line for lines in commands.values() for line in lines):
         if fault := _fault(files.root, line, adapter.sample(str(files.root))):
+            if not shutil.which("raebyes"):
+                problems.append(Exam(name, "The daemon did not answer its hooks.", "Put `raebyes` on PATH."))
+                break
             fix = f"Mend that cause, or delete that hook from {hooks.path} and run {again}."
             problems.append(Exam(name, f"The daemon did not answer `{line}`: {fault}", fix))
-    problems += _switches(files, name, adapter)
+    problems += switches.examine(files, name)
     if name == "codex":
         problems += trust.of_codex(files.root, {line for lines in commands.values() for line in lines})
     yield from problems or [Exam(name, f"The daemon answered the hooks in {hooks.path}.")]
@@ -69,14 +71,3 @@ def _fault(root: Path, line: str, payload: bytes) -> str:
         return ""
     said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())[:300]
     return f"it exited with {done.returncode}, and said {said or 'nothing'}"
-
-
-def _switches(files: Draft, name: str, adapter: Adapter) -> Iterator[Exam]:
-    for path in (*adapter.files, *map(_at_home, adapter.home_settings)):
-        for switch in adapter.off_switches(files.read(path)):
-            yield Exam(name, f"{path} switches the hooks off.", f"Take {switch} out of it.")
-
-
-def _at_home(path: str) -> str:
-    folder, _, rest = path.partition("/")
-    return os.path.join(os.environ.get(_MOVED.get(folder, "")) or os.path.expanduser(f"~/{folder}"), rest)

@@ -42,6 +42,10 @@ def pin(root: Path, folder: Path) -> None:
     git_path(root, "raebyes-store").write_bytes(os.fsencode(folder))
 
 
+def unpin(root: Path) -> None:
+    git_path(root, "raebyes-store").unlink(missing_ok=True)
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder

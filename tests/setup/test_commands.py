@@ -8,6 +8,7 @@ import pytest
 
 import raebyes
 from raebyes.launch import answers
+from raebyesd.setup import installing
 from support import SHOP, TESTS, codes
 
 SETTINGS = ".claude/settings.json"
@@ -23,6 +24,21 @@ def test_a_dry_run_shows_the_diff_and_writes_nothing(repo, snapshot):
     shown = repo.must("init", "--dry-run", "--client", "gemini-cli").stdout
     assert "+++ .gemini/settings.json" in shown and "+Read and follow" in shown and "\x1b" not in shown
     assert snapshot(repo.root) == before
+
+
+def test_it_says_what_keeps_its_hooks_from_a_client_or_a_teammate(repo):
+    repo.write(".gitignore", ".claude/\n")
+    repo.write(".claude/settings.local.json", '{"disableAllHooks": true}')
+    told = installing.outcome(installing.plan(repo.root, ["claude-code", "codex"]))
+    assert SETTINGS in told.local and SETTINGS not in told.written and ".codex/hooks.json" in told.written
+    switch, ignored = told.notes
+    assert "settings.local.json switches the hooks off" in switch and f"Git ignores {SETTINGS}," in ignored
+
+
+def test_a_file_in_the_place_of_a_folder_is_named(repo):
+    repo.write(".codex", "")
+    with pytest.raises(raebyes.RaebyesError, match=r"\.codex is a file"):
+        installing.plan(repo.root, ["codex"])
 
 
 def test_the_vault_undoes_neither_command_and_uninstall_is_the_persons(new_project, snapshot):

@@ -10,10 +10,12 @@ import pytest
 
 import zygote
 from clients.offline import UNSHARE
+from raebyes.launch import answers
 from raebyes_adapters import ADAPTERS
 from raebyesd.conf import CONF
 from raebyesd.ledger import journal
-from raebyesd.setup import doctor, installing, trust, watches
+from raebyesd.setup import daemons, doctor, installing, trust, watches
+from raebyesd.workspace import store
 from support import TOOLS
 
 SETTINGS = ".claude/settings.json"
@@ -65,6 +67,33 @@ def test_each_problem_comes_with_its_fix(repo, set_up):
     }
     assert problems.keys() == expected.keys()
     assert [subject for subject, words in expected.items() if words not in problems[subject]] == []
+
+
+def test_its_own_daemon_does_not_undo_the_fix_that_it_asks_for(repo, set_up):
+    repo.append(CONF, '[[check]]\nname = "lint"\ncommand = "no-linter"\nrunner = "command"\n')
+    repo.edit(CONF, '"pytest"\nrunner = "pytest"', '"cat"\nrunner = "command"')
+    set_up("claude-code")
+    (repo.root / ".windsurf").mkdir()
+    exams = {each.subject: each for each in doctor.examine(repo.root)}
+    assert [subject for subject, each in exams.items() if each.failed] == ["check lint"]
+    assert "init --client windsurf" in exams["windsurf"].fix and "unlock" not in exams["check lint"].fix
+    folder, pinned = store.locate(repo.root)
+    assert not (answers(str(repo.root)) or folder.exists() or pinned)
+
+    repo.edit(CONF, "no-linter", "another")
+    zygote.daemon(repo.root, repo.env)
+    Path(shutil.which("raebyes")).unlink()
+    exams = {each.subject: each for each in doctor.examine(repo.root)}
+    assert "another" in exams["check lint"].found and "raebyes unlock" in exams["check lint"].fix
+    assert "on PATH" in exams["claude-code"].fix and repo.status().breaker == "CLOSED"
+
+
+def test_a_first_daemon_stays_once_a_hook_has_reached_it(repo, set_up):
+    set_up("claude-code")
+    with daemons.on_trial(repo.root) as first:
+        zygote.daemon(repo.root, repo.env)
+        repo.hook("SessionStart")
+    assert first and repo.status().hooks_seen
 
 
 def test_it_exits_1_where_nothing_is_set_up(new_project):
