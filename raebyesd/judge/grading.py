@@ -32,7 +32,8 @@ def grade(case: Case, base: Base, job: Job) -> Grade:
     except Unusable as error:
         return Grade.unjudged("unapplied", f"The patch was not judged. {error}", base.commit)
     if not own.paths:
-        report = Report(verdict="unchanged", summary="It changes nothing.", tree_hash=own.after.hash)
+        hint = " Only what is committed was looked at." if case.head else ""
+        report = Report(verdict="unchanged", summary=f"It changes nothing.{hint}", tree_hash=own.after.hash)
         return graded(report, base.commit)
     # The hidden tests take the place of the patch's version of their files, but a cheat there still counts.
     change = Change(base.tree, own.after.with_paths_from(base.tree, base.hidden.paths))

@@ -114,9 +114,14 @@ class Reader:
         return fields
 
     def _repository(self, name: str, instance: str) -> str:
-        guesses = [instance, name, name.replace("/", "__"), name.rpartition("/")[2]] if instance else []
-        found = (each for each in guesses if each and os.path.exists(self._home / each / ".git"))
-        return os.path.normpath(self._home / next(found, name))
+        """A relative name is from the batch's home, or else from the current folder."""
+        guesses = (
+            [instance, name, name.replace("/", "__"), name.rpartition("/")[2], "."] if instance else [name]
+        )
+        places = [*(self._home / each for each in guesses), Path.cwd() / guesses[-1]]
+        return os.path.normpath(
+            next((each for each in places if os.path.exists(each / ".git")), self._home / name)
+        )
 
 
 def _bytes(patch: str | None) -> bytes | None:
