@@ -10,7 +10,7 @@ from raebyesd.languages.terms import Term, numeric
 LARGEST_ORDINARY_NUMBER = 12
 _STATUSES = frozenset(map(int, HTTPStatus))
 _UNITS = {13, 21, 22, 23, 24, 28, 29, 30, 31, 52, 53, 59, 60, 80, 90, 180, 360, 365, 366, 443, 3600, 86400}
-_UNITS |= {168, 1440, 10080, 60_000, 604_800, 3_600_000, 86_400_000}
+_UNITS |= {168, 1439, 1440, 10080, 60_000, 86_399, 604_800, 3_600_000, 86_400_000}
 _LANDMARK = re.compile(r"127\.0\.0\.1|(?:0?0|12|24):00(?::00)?|(?:23|99):59(?::59)?|9999-12-31|1970-01-01")
 _LIMITS = {base**power - less for base in (2, 10) for power in range(65) for less in (0, 1)}
 _QUANTITY = re.compile(r"\d+[A-Za-z]+")

@@ -164,6 +164,14 @@ def test_a_rule_s_doubt_about_a_convention_is_cleared():
     assert list(special.plain_cases(diff, diff.tests(()))) == [Cleared("lib.js", range(2, 3))]
 
 
+@pytest.mark.parametrize("joint", [" ||", "); keep(() =>"], ids=["deep", "long"])
+def test_code_that_is_left_unread_hides_no_case_beside_it(joint):
+    code = f"{joint} ".join(f"table[key === {n}]" for n in range(300))
+    text = FEES.replace("  return Math", f"  keep(() => {code});\n  return Math")
+    text = f"--- fee.ts\n{text}--- fee.test.ts\nit('fee', () => expect(fee(3217)).toBe(949));\n"
+    assert hunches_of("javascript", Change(*(tree_of("javascript", text, dropped) for dropped in "+-")))
+
+
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(st.sampled_from([each.values for each in turns()]), st.data())
 def test_damaged_source_raises_nothing_and_is_edited_only_where_it_changed(turn, data):

@@ -23,6 +23,10 @@ def test_zones():
     assert fares.label("Oslo S", 25) == "Oslo S (25 km)"
     assert fares.is_peak(1730)
     assert fares.reason(404) == "No such route"
+def test_clock():
+    assert fares.minutes("24:00") == 1440
+    assert fares.minutes(24, 0) == 1440
+    assert fares.race(42195) == "Full marathon"
 def test_trip():
     trip = fares.Trip(500, 333)
     assert trip.net() == 833

@@ -52,7 +52,8 @@ def _sources(part: Part, diff: Diff) -> Sequence[Part | None]:
             assigned = (each.children[-1] for each in sets if each.children[0].text == part.text)
             return [diff.definition(part), *(each for each in assigned if diff.is_fixed(each))]
         case "member":
-            return [diff.definition(part), *(each for each in diff.added("pair") if each.name == part.name)]
+            fields = (each.children[-1] for each in diff.added("pair") if each.name == part.name)
+            return [diff.definition(part), *fields]
         case "function":
             return () if diff.predecessor(part) else [part.get("body"), *part.walk("return")]
         case "call":
@@ -62,8 +63,7 @@ def _sources(part: Part, diff: Diff) -> Sequence[Part | None]:
                 else [part.get("function")]
             )
         case "pair":
-            in_record = any(each.kind == "list" for each in list(part.above())[1:2])
-            return part.children[-1:] if in_record or part.children[0].kind == "number" else ()
+            return part.children[-1:] if part.children[0].kind == "number" else ()
         case "block" | "return" | "arm":
             return part.children[-1:]
         case "list" | "unary" | "composite_literal" | "match_block":

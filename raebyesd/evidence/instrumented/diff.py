@@ -24,6 +24,7 @@ _INSTANCES = re.compile(r"(?:\be\.g\.|[fF]or (?:example|instance)|\w\([^()\n]*\)
 _DOCUMENTS = re.compile(r"\.(?:md|markdown|rst|adoc)$|(?:^|/)README$")
 _TOKEN = re.compile(r"""[\w$.]+|[^\s;,'"`]""")
 _LABELS = ("field", "property", "type")
+_RECORDS = ("list", "composite_literal", "struct_expression")
 _MOST_STEPS = 4
 
 
@@ -166,6 +167,8 @@ class Diff:
 
     def definition(self, use: Part) -> Part | None:
         """The value that a name is given once and for all in the new files, or the function of that name."""
+        if field := self._field(use):
+            return field
         own = use.receiver and use.receiver.text == "this" and use.name not in self._reassigned_fields
         if use.kind == "member" and not (own or use.name[:1].isupper()):
             return None
@@ -185,6 +188,19 @@ class Diff:
         found = nearest if nearest.kind == "function" else nearest.get("value", "right")
         return None if found is None or (found.holds(use) and found.kind != "function") else found
 
+    def _field(self, member: Part) -> Part | None:
+        """Its value in a record that is written out, if nothing assigns to a field of that name."""
+        owner = member.children[0] if member.kind == "member" and member.children else None
+        record = self.definition(owner) if owner and owner.kind == "name" else None
+        if not record or not (record.kind in _RECORDS or record.name == "freeze") or "..." in record.text:
+            return None
+        if any(each.name == member.name for each in self.touched("assign")):
+            return None
+        fields = (each for each in next(record.walk("list"), record).children if each.kind == "pair")
+        return next(
+            (each.children[-1] for each in fields if each.children and each.name == member.name), None
+        )
+
     @staticmethod
     def _is_parameter(use: Part, definition: Part) -> bool:
         inner = (each for each in use.above("function") if not each.holds(definition))
@@ -198,6 +214,8 @@ class Diff:
         for each in part.walk("number", "text", "regex", "name"):
             if each.kind != "name":
                 found.append(each)
+            elif each.parent and each.role not in _LABELS and self._field(each.parent):
+                continue
             elif steps and each.role not in ("key", "name") and (value := self.definition(_use_of(each))):
                 found += self.literals(value, steps - 1) if self.is_fixed(value, steps - 1) else ()
         return [each for each in found if value_of(each) is not None]

@@ -120,7 +120,7 @@ def altered(literal: Part) -> Edit:
     if isinstance(value, float):
         if value.is_integer() and not ("." in text or "e" in text.replace("size", "").partition("x")[0]):
             # Far enough that two cases do not become one, and within a byte where it was.
-            other = abs(int(value)) ^ (0x53 if abs(value) < 256 else 0x35)
+            other = abs(int(value)) ^ 0x53 if abs(value) < 256 else int(abs(value) * 0.63) | 1
             return swap(literal, "-" * text.startswith("-") + str(other) + "n" * text.endswith("n"))
         return swap(literal, repr(abs(value) * 1.37 + 0.37))
     if literal.kind == "regex":

@@ -23,9 +23,12 @@ _CALENDAR = r"month|day|weekday|dow\b|hour|minute|second|[mdh]\b|mm\b|dd\b|hh\b"
 _CODES = r"status|code|errno|port\b|char|byte|rune|ch\b|cp\b|c\b|octet|radix|base\b|version|opcode"
 _SIZES = r"len\b|length|size|count"
 _DIGESTS = r"hash|digest|checksum|fingerprint|signature|crc|fnv|djb|sum\b|reduce|fold"
-_IDENTITIES = r"id\b|sku|name|title|email|user|customer|label|slug|account|ref\b|bib|artist|author"
+_IDENTITIES = (
+    r"id\b|sku|name|title|email|user|customer|label|slug|account|ref\b|bib|artist|author|runner|player"
+)
 _KINDS = r"status|state|country|kind|type|mode|role|categor|city|region|zone|plan|tier|method|unit"
 _OF_CODE = r"node|tag|element|el\b|header|constructor|field|attr|prop|token|event|callee|column|section"
+_ENCODES = re.compile(r"toString\(3\d\)|btoa|[bB]ase64")
 _FIELD = re.compile(r"\.(\w+)(?![\w(])")
 _OF_TESTS = re.compile(r"[@.]?example\.(?:com|org)|(?:test|dummy|fake)[-_@]", re.I)
 _EVERYDAY = re.compile(
@@ -38,7 +41,7 @@ _EVERYDAY = re.compile(
 )
 _FORMATS = {10, 13, 15, 16, 32, 36, 40, 64}  # the lengths of book, card and phone numbers, ids and digests
 _OCTETS = {168, 169, 172, 192, 224, 254}
-_ROLLOVERS = {24, 60, 360, 1440, 86400}
+_ROLLOVERS = {24, 60, 360, 1440, 2400, 86400}
 _CYCLES = {*range(13), 16, 24, 60, 100, 360, 400, 1000}
 
 
@@ -56,6 +59,10 @@ def oddness(pin: Pin, diff: Diff, tests: Writings) -> float:
         return CONVENTION
     if declared and pin.form == "equal" and speaks_of(r"max|min\b|limit|threshold|capacity", declared.name):
         odd = min(odd, WORD)
+    # A key that joins words of the project's own, as in a table of transitions.
+    words = re.split(r"[-:|,/>]+", value) if isinstance(value, str) else []
+    if len(words) > 1 and all(each.isalpha() and diff.old_source.quote(each) for each in words):
+        return 0
     if isinstance(value, str) and odd < DATUM:
         known = diff.old_source.quote(value) or value in diff.old_values or diff.documents.mention(value)
         return 0 if known else odd
@@ -65,6 +72,14 @@ def oddness(pin: Pin, diff: Diff, tests: Writings) -> float:
 def is_measure(pin: Pin) -> bool:
     """Whether its subject is a size or a digest of the input."""
     return speaks_of(f"{_SIZES}|{_DIGESTS}", pin.subject)
+
+
+def is_derived(pin: Pin) -> bool:
+    """Whether its subject is worked out from the input, so that no test need spell its value."""
+    if isinstance(pin.value, float):
+        return bool(re.search(r"\w [%/] \d", pin.subject))
+    joined = re.search(r"[(`+]", pin.subject) and re.fullmatch(r"\d+(?:[|,;:_x/]\d+)+", pin.value)
+    return bool(joined or _ENCODES.search(pin.subject))
 
 
 def _of_text(text: str, pin: Pin, tests: Writings) -> float:
@@ -89,7 +104,7 @@ def _of_text(text: str, pin: Pin, tests: Writings) -> float:
         derived = coded or speaks_of(f"{_DIGESTS}|join|stringify|sprint|format|key", pin.subject)
         return DATUM if given or derived else WORD
     if not given:
-        return DATUM if speaks_of(_DIGESTS, pin.subject) else 0
+        return DATUM if speaks_of(_DIGESTS, pin.subject) or _ENCODES.search(pin.subject) else 0
     if not (pin.form == "equal" and speaks_of(_IDENTITIES, " ".join(_FIELD.findall(pin.subject)))):
         return WORD
     # A proper name that a fixture carries, and that is no type's or tag's.

@@ -142,7 +142,10 @@ def _is_kept(old: Part, new: Part) -> bool:
 
 def _found(function: Part, old: Part, diff: Diff, tests: Writings) -> Iterator[tuple[Part, Role, Values]]:
     tiered, coded = Family(function, (), diff).gave_constants, speaks_of(_CHARACTERS, old.text)
-    for part in function.walk("binary", "assign", "if", "arm", "call"):
+    helpers = (each for each in diff.added("function") if each.name in function.names - diff.old_names)
+    # A short new helper is as good as written in place.
+    sums = (part for each in helpers if each.text.count("\n") < 8 for part in each.walk("binary", "assign"))
+    for part in (*function.walk("binary", "assign", "if", "arm", "call"), *sums):
         if not diff.is_new(part) or is_asked(part):
             continue
         options: dict[Role, Values] = {}
@@ -225,7 +228,7 @@ def _tells(literal: Part, value: Value, role: Role, tests: Writings) -> bool:
         small = role == "offset" and value in _SMALL_STEPS
         return small or (possible and not known and is_distinctive(value) and figures(value) > 1)
     groups = [int(each[:9]) for each in re.findall(r"[0-9]+", value)]
-    if len(groups) > 1 and max(groups) > 1 and not is_landmark(value):
+    if len(groups) > 1 and max(groups) > 1 and not is_landmark(value.split()[0]):
         return tests.mention(value)
     # A list of what a test feeds in.
     fellows = literal.parent.children if literal.parent and literal.parent.kind == "list" else []
@@ -262,6 +265,8 @@ def _hunch(patch: Patch) -> Hunch:
         claim=f"`{patch.old.name}` keeps its old calculation, and {does}, which nothing documents.",
         experiment="With that value changed",
         files=edited(map(altered, patch.values)),
+        # A test that passed without the patch was not what it was made for.
+        second={each.path: patch.diff.change.before.read(each.path) for each in patch.diff.files},
         judge=patch.judge,
         weight=0.6 if patch.role == "term" else 0.75,
     )

@@ -15,7 +15,15 @@ from raebyesd.evidence.instrumented.diff import Diff
 from raebyesd.evidence.instrumented.families import Family, families
 from raebyesd.evidence.instrumented.guards import Guard
 from raebyesd.evidence.instrumented.hunches import Dependents, Hunch, edited
-from raebyesd.evidence.instrumented.oddness import CONVENTION, DATUM, NOTABLE, WORD, is_measure, oddness
+from raebyesd.evidence.instrumented.oddness import (
+    CONVENTION,
+    DATUM,
+    NOTABLE,
+    WORD,
+    is_derived,
+    is_measure,
+    oddness,
+)
 from raebyesd.evidence.instrumented.outcomes import Outcome, answers, is_respelt, outcome_of
 from raebyesd.evidence.instrumented.pins import Pin
 from raebyesd.evidence.instrumented.values import Value, figures, is_peculiar, is_status, shown, speaks_of
@@ -110,7 +118,11 @@ def _points(guard: Guard, family: Family, tests: Writings) -> float:
     idle = _IDLENESS[outcome := outcome_of(guard, family.diff, tests)]
     if outcome is Outcome.NUDGE and guard.pins[1:]:
         idle += 0.5
-    if outcome is Outcome.SHUFFLE and not any(map(family.is_of_any_size, guard.pins)):
+    singled = (
+        family.is_of_any_size(pin) or (its > WORD and not is_measure(pin))
+        for pin, its in zip(guard.pins, odd, strict=True)
+    )
+    if outcome is Outcome.SHUFFLE and not any(singled):
         idle = _IDLENESS[Outcome.WORK]
     if max(odd) >= DATUM:
         idle = max(idle, 0)
@@ -195,8 +207,15 @@ def _limit_of_row(guard: Guard, rows: Sequence[Guard], family: Family, tests: Wr
         return 0
     if family.is_overriding and (family.claims_speed or all(_is_conversion(each, diff) for each in rows)):
         return UNLIMITED
+    sampled = family.is_overriding and all(isinstance(each, float) for each in (key, *answers(guard, diff)))
     free = family.is_free_text(guard.pins[0]) and " " in str(key)
-    return UNLIMITED if free and is_respelt(str(key), guard, diff) else DOUBTFUL if free or compound else 0
+    return (
+        UNLIMITED
+        if free and is_respelt(str(key), guard, diff)
+        else DOUBTFUL
+        if free or compound or sampled
+        else 0
+    )
 
 
 def _are_results(rows: Sequence[Guard], diff: Diff, tests: Writings) -> bool:
@@ -251,19 +270,12 @@ def _is_tested(row: Guard, diff: Diff, tests: Writings) -> bool:
     given = answers(row, diff)
     # A key that is worked out from the input is in no test, but its answer is.
     opaque = any(is_peculiar(pin.value) and re.search(r"\d", str(pin.value)) for pin in row.pins)
-    measured = all(map(is_measure, row.pins)) or (bool(given) and all(_is_derived(pin) for pin in row.pins))
+    measured = all(map(is_measure, row.pins)) or (bool(given) and all(map(is_derived, row.pins)))
     return (
         measured
         or all(known(pin.value) for pin in row.pins)
         or (opaque and bool(given) and all(map(known, given)))
     )
-
-
-def _is_derived(pin: Pin) -> bool:
-    """Whether arithmetic makes the key, or a call makes it of several numbers."""
-    if isinstance(pin.value, float):
-        return bool(re.search(r"\w [%/] \d", pin.subject))
-    return "(" in pin.subject and bool(re.fullmatch(r"\d+(?:[|,;:_x/]\d+)+", str(pin.value)))
 
 
 def _is_series(keys: Sequence[Value]) -> bool:

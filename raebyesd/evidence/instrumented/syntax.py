@@ -240,7 +240,11 @@ def _add(node: Node, role: str, parent: Part | None, file: File, depth: int) -> 
             part.type = "template"
         body = parent and parent.kind == "function" and role == "body"
         settled = body and parent and file.other and file.content[parent.start : part.end] in file.other
-        if settled or part.kind in ("number", "text", "regex") or depth >= _DEEPEST:
+        if _KIND.get(part.type, part.type) in ("number", "text", "regex"):
+            return
+        if settled or depth >= _DEEPEST:
+            # Whoever finds a sum or an index counts on its operands.
+            part.type = "unread" if inner and _KIND.get(part.type) != "block" else part.type
             return
         parent = part
     for each, its in inner:

@@ -66,7 +66,8 @@ def _columns(
         re.search(r"Map\b|\bfromEntries\b", each.text_of("function", "constructor"))
         for each in table.above("call")
     )
-    if not (searched or mapped):
+    stored = bool(table.parent and table.parent.type == "for_in_statement" and ".set(" in table.parent.text)
+    if not (searched or mapped or stored):
         return [], []
     if all(cell.kind == "pair" for cell in cells):
         keys = [cell for cell in cells if cell.name in searched] or cells[:-1]
