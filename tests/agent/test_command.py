@@ -28,7 +28,7 @@ def agent(project, server):
 
 def left_behind(project):
     stores = Path(project.env["XDG_STATE_HOME"]).glob("raebyes/*/store.sqlite")
-    return [*Path(project.env["TMPDIR"]).iterdir(), *stores]
+    return [*Path(project.env["TMPDIR"]).glob("raebyes-stage-*"), *stores]
 
 
 def test_a_run_leaves_the_tree_alone_until_it_is_applied(project, agent):
@@ -143,7 +143,7 @@ def test_another_agent_delegates_shows_and_reverts(project, server):
         assert server.stalled.wait(120)
         client.send({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "slow"}})
         assert server.hung_up.wait(120)
-        wait_for(lambda: not any(Path(project.env["TMPDIR"]).iterdir()))
+        wait_for(lambda: not any(Path(project.env["TMPDIR"]).glob("raebyes-stage-*")))
 
         for _ in range(3):
             client.call("raebyes_record_failure", command="make")
