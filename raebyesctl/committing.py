@@ -26,7 +26,7 @@ app = typer.Typer()
 def gate() -> int:
     """What the pre-commit hook runs: `scan --staged`, less what a merge brings. Exits 2 if blocked."""
     client = Client()
-    found = _staged_findings(Path(client.root))
+    found = _as_settled(client, _staged_findings(Path(client.root)))
     blocked = any(each.level == "block" for each in found)
     if not found or (blocked and _is_accepted(client)):
         return 0
@@ -54,6 +54,15 @@ def _staged_findings(root: Path) -> list[Finding]:
             if each.id in again
         ]
     return found
+
+
+def _as_settled(client: Client, found: list[Finding]) -> list[Finding]:
+    """What the rules leave to a test run, a turn's run may have decided. Some clients cannot act on that."""
+    settled = {}
+    with suppress(RaebyesError):
+        if found:
+            settled = {each.id: each for each in client.status().open_findings if each.level == "block"}
+    return [settled.get(each.id, each) for each in found]
 
 
 def _other_sides(root: Path) -> list[str]:

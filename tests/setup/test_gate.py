@@ -138,6 +138,19 @@ def test_an_amendment_answers_for_the_commit_that_it_makes(gated):
     assert stopped.returncode == 1 and ASSERTION.strip() in stopped.stderr and "vat(7)" not in stopped.stderr
 
 
+def test_a_review_stops_the_commit_once_a_verdict_has_blocked_it(gated):
+    gated.plant_bug()
+    commit(gated, "-an")
+    zygote.daemon(gated.root, gated.env)
+    gated.cheat()
+    gated.edit("shop.py", "def split(cents, parts):\n", "def split(cents, parts):\n    parts = abs(parts)\n")
+    gated.git("add", "-A")
+    assert "[review] ERR_DELETED_ASSERTION" in gated.must("gate").stderr
+    assert gated.verify("--run")["verdict"] == "blocked"
+    stopped = commit(gated)
+    assert stopped.returncode == 1 and "[block] ERR_DELETED_ASSERTION" in stopped.stderr
+
+
 def test_what_the_person_has_approved_can_be_committed(gated):
     zygote.daemon(gated.root, gated.env)
     gated.cheat()
