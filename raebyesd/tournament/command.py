@@ -51,7 +51,7 @@ def _run(bench: Bench, check: Check, job: Job) -> list[Finding]:
     return [
         Finding(code=each.code, level="block", message=each.message, remedy=breaches.REMEDY)
         for document in _documents(output.decode("utf-8-sig", errors="replace"))
-        for each in judging.variance(document, name="output").breaches
+        for each in judging.variance(document, name="output", gaps=False).breaches
     ][: judging.MOST_BREACHES]
 
 

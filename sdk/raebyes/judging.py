@@ -49,12 +49,14 @@ def variance(
     fields: Iterable[str] | None = None,
     exempt: Iterable[str] = (),
     name: str = "result",
+    gaps: bool = True,
 ) -> VarianceReport:
     """Judge one value: no NaN or infinity anywhere in it, and no array flatter than `min_variance`.
 
     Each array is judged alone. Scalars, flags and arrays of one element are not fields. `fields` names the
     only ones whose variance counts, and `exempt` those that may be flat, as paths such as `"u"` or
     `"steps.*.u"`. Every path in the report starts with `name`. It stops at 20 breaches.
+    Without `gaps`, a `None` in an array whose variance counts is taken for a NaN that JSON could not hold.
 
     A breach is only reported: nothing is raised or recorded. Bad settings raise `ValueError`.
 
@@ -68,6 +70,8 @@ def variance(
     for place, leaf in walk.leaves(value, name, spared.union(wanted or ())):
         covering = place.covered_by()
         judged = not covering & spared and (wanted is None or not covering.isdisjoint(wanted))
+        if judged and not gaps and isinstance(leaf, walk.Grid) and None in leaf.cells:
+            leaf = leaf._replace(cells=[math.nan if each is None else each for each in leaf.cells])
         if _judge(place, leaf, min_variance if judged else None, report):
             absent = {pattern: text for pattern, text in absent.items() if pattern not in covering}
         if len(report.breaches) == MOST_BREACHES:

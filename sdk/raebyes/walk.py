@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import json
+import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, ValuesView
 from itertools import chain
-from types import SimpleNamespace
+from types import MemberDescriptorType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from raebyes.spread import is_a, is_number
@@ -17,6 +20,8 @@ MOST_DIMENSIONS = 32
 
 _TEXT = (str, bytes, bytearray, range)
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_STEP = re.compile(r'\["((?:[^"\\]|\\.)*)"\]|([^.\[\]]+)')
+_INSTALLED = re.compile(r"[\\/](?:site|dist)-packages[\\/]")
 
 
 class Grid(NamedTuple):
@@ -58,7 +63,8 @@ def _step(key: object) -> str:
 
 
 def pattern_of(name: str) -> Pattern:
-    return tuple(re.findall(r"[^.\[\]]+", name))
+    """A key that holds a dot or a bracket is quoted, as it is in a message."""
+    return tuple(plain or re.sub(r"\\(.)", r"\1", quoted) for quoted, plain in _STEP.findall(name))
 
 
 def leaves(value: object, name: str = "", patterns: Iterable[Pattern] = ()) -> Iterator[tuple[Place, Any]]:
@@ -77,11 +83,12 @@ def leaves(value: object, name: str = "", patterns: Iterable[Pattern] = ()) -> I
                 item = _unboxed(item)
                 if grid := _grid(item):
                     yield place, grid
-                elif (members := _members(item)) is None:
+                    continue
+                if (members := _members(item)) is None:
                     yield place, item
-                else:
-                    stack.append(_placed(place, members))
-                    break
+                    members = _attributes(item)
+                stack.append(_placed(place, members))
+                break
         else:
             stack.pop()
 
@@ -106,13 +113,15 @@ def _is_row(kind: type) -> bool:
 def _grid(item: Any) -> Grid | None:
     if not _is_row(type(item)):
         return item if isinstance(item, Grid) else None
+    if isinstance(item, tuple) and len(item) == 2:
+        return None  # `return train_loss, test_loss` gives two scalars, which may well be close
     cells, shape = item if isinstance(item, (list, tuple)) else list(item), [len(item)]
     rows: set[int] = set()
     while len(shape) <= MOST_DIMENSIONS:
         kinds = set(map(type, cells))
         if all(map(is_number, kinds - {type(None)})):
             return Grid(cells, tuple(shape))
-        # `return u, v` gives two fields, and not two rows of one.
+        # `return u, v, w` gives three fields, and not three rows of one.
         if isinstance(item, tuple) or not all(map(_is_row, kinds)) or len(set(map(len, cells))) > 1:
             break
         if not rows.isdisjoint(map(id, cells)):
@@ -135,6 +144,26 @@ def _members(item: Any) -> Iterable[tuple[object, Any]] | None:
     if names := _field_names(item):
         return [(name, getattr(item, name, None)) for name in names]
     return enumerate(item) if isinstance(item, (Sequence, Set, ValuesView)) else None
+
+
+def _attributes(item: Any) -> list[tuple[object, Any]]:
+    """The public ones that it stores. A library's objects are left alone, as many hold infinite bounds."""
+    kind: type = type(item)
+    if not _is_own(kind.__module__):
+        return []
+    stored = dict(getattr(item, "__dict__", {}))
+    for base in kind.__mro__:
+        slots = (name for name, each in vars(base).items() if isinstance(each, MemberDescriptorType))
+        stored.update({name: getattr(item, name, None) for name in slots})
+    return [(name, each) for name, each in stored.items() if not str(name).startswith("_")]
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_own(module: str) -> bool:
+    file = getattr(sys.modules.get(module), "__file__", None)
+    if not file:
+        return module == "__main__"  # a notebook's
+    return not (_INSTALLED.search(file) or file.startswith(os.path.dirname(json.__path__[0]) + os.sep))
 
 
 def _field_names(item: Any) -> Sequence[str]:

@@ -56,6 +56,10 @@ def test_a_breach_in_a_scratch_copy_stays_there(new_project):
         (np.array([[1, 2], [np.nan, 1j]]), 0, "out[1][0] is (NaN+0j)"),
         (np.array([None, 1]), 0, "cannot be judged"),
         (None, 0, "wrote no new file"),
+        (b'{"u": [1, null, 2]}', 0, "out.u[1] is NaN"),
+        (b'{"energy": 3, "error": null, "order": [null, 2]}', 0, ""),
+        (b'{"u": [], "state": "done"}', 0, "wrote no number"),
+        (np.ones(0), 0, "wrote no number"),
     ],
 )
 def test_a_solver_as_a_check(tmp_path, content, least, said):
@@ -63,7 +67,8 @@ def test_a_solver_as_a_check(tmp_path, content, least, said):
     with (tmp_path / "given").open("wb") as file:
         np.save(file, content) if isinstance(content, np.ndarray) else file.write(content or b"")
     command = "true" if content is None else "mv given out"
-    check = Check(name="heat", command=command, runner="solver", output="out", min_execution_time_ms=least)
+    limits = {"min_execution_time_ms": least, "exempt": ("order",)}
+    check = Check(name="heat", command=command, runner="solver", output="out", **limits)
     shown = []
     run = running.run(matching.whole(check), tmp_path, on_output=shown.append)
     assert bool(run.exit_code) == bool(said)

@@ -67,6 +67,13 @@ def test_a_spasm_cannot_be_caught(user, function, options, said):
     assert said in done.stderr
 
 
+def test_a_misspelt_setting_is_refused(user):
+    code = """for (const [own, options] of [[{ Mode: "WARN" }, {}], [{}, { id: "a", min_variance: 5 }]])
+        try { new Raebyes(own).enforced(() => 1, options) } catch (error) { console.log(error.message) }"""
+    said = [line.partition(".")[0] for line in node(code, user).stdout.splitlines()]
+    assert said == ["Raebyes has no setting Mode", "enforced has no setting min_variance"]
+
+
 def test_the_types_serve_esm_and_commonjs(user):
     for name in ("use.mts", "use.cts"):
         (user / name).write_text("""import { Raebyes } from "raebyes";

@@ -1,3 +1,4 @@
+import argparse
 import dataclasses
 import importlib
 import json
@@ -16,7 +17,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import sparse
+from scipy import optimize, sparse
 
 import raebyes
 
@@ -24,6 +25,18 @@ VECTORS = json.loads(
     re.sub(r'"(NaN|-?Infinity)"', r"\1", Path(__file__).with_name("vectors.json").read_text())
 )
 FLAT, NAN = "ERR_ZERO_VARIANCE", "ERR_NOT_FINITE"
+
+
+class Solution:
+    def __init__(self, u):
+        self.u, self.whole, self._best = u, self, math.inf
+
+
+class Slotted:
+    __slots__ = ("u", "unset")
+
+    def __init__(self, u):
+        self.u = u
 
 
 def faults(value, **options):
@@ -73,6 +86,15 @@ def test_the_vectors(vector):
         (namedtuple("Shape", "rows columns")(3, 3), None),
         (dataclasses.make_dataclass("Run", ["u"])([1, Decimal("NaN")]), (NAN, "result.u[1]")),
         ([10**400, 10**400 + 1], None),
+        ((0.31, 0.32), None),
+        ((0.31, math.nan), (NAN, "result[1]")),
+        ((0.5, 0.5, 0.5), (FLAT, "result")),
+        ([(1, 1), (1, 1)], (FLAT, "result")),
+        (Solution(np.ones(3)), (FLAT, "result.u")),
+        ({"runs": [Solution(Slotted([1, math.nan]))]}, (NAN, "result.runs[0].u.u[1]")),
+        (Solution([1, 2]), None),
+        (Solution(optimize.Bounds([0, 0], [math.inf] * 2)), None),
+        (argparse.Namespace(limit=math.inf), None),
     ],
 )
 def test_kinds_of_value(value, expected):

@@ -7,16 +7,15 @@ import json
 import math
 import struct
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from raebyes import judging, spasm
+from raebyes import judging, spasm, walk
 from raebyes.judging import Breach
 from raebyes.walk import Grid
 from raebyesd.checks import breaches
 from raebyesd.checks.drivers.session import brief
-from raebyesd.checks.model import Result
+from raebyesd.checks.model import Check, Result
 from raebyesd.checks.process import Finished
 from raebyesd.checks.reports import Report
 from raebyesd.checks.runners.command import detect, match
@@ -65,29 +64,37 @@ def _judge(stage: Stage, before: dict[Path, tuple[int, int]], milliseconds: floa
     if not fresh:
         return f"The solver wrote no new file that matches {check.output}."
     found = judging.haste(milliseconds, check.min_execution_time_ms, "The output")
+    numeric = False
     for file in fresh:
         try:
-            found += _breaches(file, stage)
+            value, suffix = _read(file)
         except (OSError, ValueError, RecursionError) as error:
             return f"The solver's output {file.name} cannot be judged: {error}."
+        found += _breaches(value, f"{file.relative_to(stage.cwd)}{suffix}", check)
+        numeric = numeric or any(not isinstance(each, Grid) or each.cells for _, each in walk.leaves(value))
     if found:
         with (stage.folder / breaches.FILE).open("ab") as record:
             record.write(spasm.record_of(check.name, found))
-    return ""
+    return "" if numeric or found else f"The solver wrote no number to {check.output}."
 
 
-def _breaches(file: Path, stage: Stage) -> Iterator[Breach]:
+def _read(file: Path) -> tuple[object, str]:
+    """Its value, and what to add to its name in a path."""
     if file.stat().st_size > MOST_BYTES:
         raise ValueError(f"it is larger than {MOST_BYTES >> 20} MB")
-    check, name, content = stage.check, str(file.relative_to(stage.cwd)), file.read_bytes()
-    if content.startswith(b"\x93NUMPY"):
+    if (content := file.read_bytes()).startswith(b"\x93NUMPY"):
         grid, transposed = _npy(content)
-        yield from judging.variance(grid, check.min_variance, name=name + ".T" * transposed).breaches
-    else:
-        value, fields = json.loads(content), check.fields or None
-        yield from judging.variance(
-            value, check.min_variance, fields=fields, exempt=check.exempt, name=name
-        ).breaches
+        return grid, ".T" * transposed
+    return json.loads(content), ""
+
+
+def _breaches(value: object, name: str, check: Check) -> list[Breach]:
+    if isinstance(value, Grid):
+        return judging.variance(value, check.min_variance, name=name).breaches
+    # JavaScript, serde_json and pandas write a NaN as null.
+    return judging.variance(
+        value, check.min_variance, fields=check.fields or None, exempt=check.exempt, name=name, gaps=False
+    ).breaches
 
 
 def _npy(content: bytes) -> tuple[Grid, bool]:

@@ -17,13 +17,16 @@ export interface EnforcedOptions<Result> extends VarianceOptions {
   invariants?: readonly ((result: Result) => unknown)[];
 }
 
+const SETTINGS = ["id", "minExecutionTimeMs", "minVariance", "invariants", "fields", "exempt"];
 const now = performance.now.bind(performance);
 
 export class Raebyes {
   readonly #folder: string;
   readonly #mode: Mode;
 
-  constructor({ workspaceDir = process.cwd(), mode = "FATAL_SPASM" }: RaebyesOptions = {}) {
+  constructor(options: RaebyesOptions = {}) {
+    requireKnown("Raebyes", options, ["workspaceDir", "mode"]);
+    const { workspaceDir = process.cwd(), mode = "FATAL_SPASM" } = options;
     if (!MODES.includes(mode))
       throw new TypeError(`mode must be one of ${MODES.join(", ")}, and not ${mode}`);
     this.#folder = workspaceDir;
@@ -62,6 +65,7 @@ function checked(fn: unknown, options: EnforcedOptions<unknown>): EnforcedOption
     throw new TypeError("enforced takes a plain or an async function");
   }
   if (typeof options?.id !== "string" || !options.id.trim()) throw new TypeError("enforced needs an id");
+  requireKnown("enforced", options, SETTINGS);
   const { invariants = [] } = options;
   if (!Array.isArray(invariants) || !invariants.every((each) => typeof each === "function")) {
     throw new TypeError("invariants must list functions of the result");
@@ -69,6 +73,12 @@ function checked(fn: unknown, options: EnforcedOptions<unknown>): EnforcedOption
   requireLimit("minExecutionTimeMs", options.minExecutionTimeMs);
   validate(options);
   return { ...options, invariants: [...invariants] };
+}
+
+/** Plain JavaScript has no compiler to notice a misspelt setting, which would leave the guard looser. */
+function requireKnown(taker: string, options: object, known: string[]): void {
+  const stray = Object.keys(options).find((name) => !known.includes(name));
+  if (stray) throw new TypeError(`${taker} has no setting ${stray}. It takes ${known.join(", ")}`);
 }
 
 const isThenable = (value: unknown): value is PromiseLike<unknown> =>

@@ -17,8 +17,11 @@ export interface Place {
 }
 
 const MOST_DIMENSIONS = 32;
+const STEP = /\["((?:[^"\\]|\\.)*)"\]|([^.[\]]+)/g;
 
-export const patternOf = (name: string): string[] => name.match(/[^.[\]]+/g) ?? [];
+/** A key that holds a dot or a bracket is quoted, as it is in a message. */
+export const patternOf = (name: string): string[] =>
+  Array.from(name.matchAll(STEP), ([, quoted, plain]) => plain ?? quoted.replace(/\\(.)/g, "$1"));
 
 export function pathOf(place: Place): string {
   const steps = [];
