@@ -81,7 +81,8 @@ class Task:
     def run(self, name: str, arguments: object) -> Json:
         tool = TOOLS[name]
         try:
-            given = msgspec.convert({} if arguments is None else arguments, tool.arguments)
+            # Not strict, since small models quote their numbers and flags.
+            given = msgspec.convert({} if arguments is None else arguments, tool.arguments, strict=False)
         except (msgspec.ValidationError, UnicodeError) as error:
             return result(f"The arguments of {name} are not valid: {error}", failed=True)
         threading.Thread(target=self._beat, daemon=True).start()

@@ -31,6 +31,7 @@ def play(project, client):
     assert "call the tool raebyes_slice with path shop.py and symbol split" in refusal()
     assert "git ignores it" in text(client.call("raebyes_slice", path="secret.py", symbol="KEY"))
     assert "2|    share, extra" in text(client.call("raebyes_slice", path="shop.py", symbol="split"))
+    assert "2|    share, extra" in text(client.call("raebyes_slice", path="shop.py", line="2"))
     assert not refusal()
     project.edit("shop.py", WRONG, "share")
     early = client.call("raebyes_slice", path="shop.py", symbol="vat")
