@@ -131,6 +131,16 @@ def test_rounds_at_the_hooks(buggy):
     assert buggy.stop("RAEBYES_CONCEDE: it is too wide for me")[0] == "unverified"
 
 
+def test_an_open_bracket_is_named_and_not_what_it_swallows(new_project):
+    project = new_project({"a.py": "A, B = 1, 2\ndef f():\n    return 2\nprint(f())\n"}).govern()
+    project.must("spawn", "--cortex-4b")
+    project.prompt()
+    in_sandbox(project, "raebyes slice a.py f")
+    denied = project.try_edit("a.py", "return 2", "return (2 +", blind=True)
+    assert "a.py:3: This reaches past its symbol. The file does not parse: '(' was never closed." in denied
+    assert not project.try_edit("a.py", "return 2", "return (A + B)", blind=True)
+
+
 def test_rounds_with_no_hooks(buggy):
     buggy.end_daemon()
     buggy.must("spawn", "--cortex-4b")

@@ -20,6 +20,9 @@ from raebyesd.guards.steplock.touches import touches
 from raebyesd.guards.steplock.wording import Voice
 from raebyesd.languages.suffixes import CODE
 from raebyesd.ledger.journal import Entry
+from raebyesd.rules.codes import ERR_SYNTAX
+from raebyesd.rules.inspection import inspect
+from raebyesd.rules.model import Suspicion
 from raebyesd.trees import Change, Tree
 from raebyesd.turns import shell
 from raebyesd.turns.edits import simulate
@@ -61,6 +64,10 @@ def open_symbols(keeper: Keeper, tree: Tree, keys: Collection[str], *, tools: bo
     return None if following else wording.of_slice(Voice(tree, keeper.standing_conf().checks, tools))
 
 
+def _syntax_error(change: Change) -> Suspicion | None:
+    return next((each for each in inspect(change).suspicions if each.code == ERR_SYNTAX), None)
+
+
 class StepLock(Guard):
     def __init__(self, context: Context) -> None:
         self._keeper = context.keeper
@@ -78,7 +85,10 @@ class StepLock(Guard):
         if not (strays := [each for key, each in then.strays.items() if key not in now.strays]):
             return None
         voice = Voice(tree, keeper.standing_conf().checks, event.proxied or not keeper.state.hooks_seen)
-        lines = account.finding_lines([wording.of_edit(voice, now, then, strays[0])])
+        # An open bracket or string swallows the definitions after it, which no slice would cure.
+        broken = not _syntax_error(Change(edited, tree)) and _syntax_error(Change(tree, edited))
+        finding = wording.of_syntax(broken) if broken else wording.of_edit(voice, now, then, strays[0])
+        lines = account.finding_lines([finding])
         return Reply(refuse=f"RAEBYES denied this edit.\n{account.plain(lines)}")
 
     def observe(self, event: Event) -> Reply | None:

@@ -14,6 +14,7 @@ from raebyesd.cortex.symbols import Wish
 from raebyesd.guards.steplock.standing import Standing
 from raebyesd.guards.steplock.table import MOST_ADDED, Move, Phase
 from raebyesd.guards.steplock.touches import Touch
+from raebyesd.rules.model import Suspicion
 from raebyesd.trees import Tree
 
 ERR_SCOPE_OVERFLOW = "ERR_SCOPE_OVERFLOW"
@@ -82,6 +83,11 @@ def of_edit(voice: Voice, now: Standing, then: Standing, touch: Touch) -> Findin
     else:
         step = voice.slice(touch) or f"send the edit again so that it leaves {touch.title} as it is"
     return _finding(message, step, touch)
+
+
+def of_syntax(fault: Suspicion) -> Finding:
+    finding = _finding(f"This reaches past its symbol. {fault.message}", "send it again with that corrected")
+    return replace(finding, path=fault.path, line=fault.line)
 
 
 def of_slice(voice: Voice) -> Finding:
