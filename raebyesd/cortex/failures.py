@@ -22,6 +22,8 @@ _NAMED = [
     r"^\s*Expected(?: \w+)?: (?P<expected>.+)\n\s*Received(?: \w+)?: (?P<actual>.+)",
     r"^\s*expected *: (?P<expected>.+)\n\s*actual *: (?P<actual>.+)",
     r"Obtained: (?P<actual>.+)\n\s*Expected: (?P<expected>.+)",
+    r"^\s*(?:ACTUAL|x): (?P<actual>.+(?:\n {2,}.+)*?)\n\s*(?:DESIRED|y): (?P<expected>.+(?:\n {2,}.+)*)",
+    r"^\s*\[left\]: +(?P<actual>.+)\n\s*\[right\]: (?P<expected>.+)",
     r"^Expected:\n(?P<expected>(?: .*\n)+)Got:\n(?P<actual>(?: .*\n?)+)",
     r"^got:\n(?P<actual>[\s\S]*?)^want:\n(?P<expected>[\s\S]*)",
     r"expected: ?<(?P<expected>.*)> but was: ?<(?P<actual>.*)>",

@@ -14,6 +14,7 @@ from raebyes.link import RaebyesError
 from raebyes.wire import Hint
 from raebyesd.checks.model import Result
 from raebyesd.cortex import failures
+from raebyesd.cortex.breaches import breached
 from raebyesd.cortex.failures import Place, Values
 from raebyesd.cortex.outlines import outline
 from raebyesd.cortex.outlines.model import Definition
@@ -97,9 +98,17 @@ def hints(red: Sequence[Result], tree: Tree) -> list[Hint]:
 
 
 def hint(result: Result, tree: Tree) -> Hint:
+    asserted = bool(_ASSERTED.search(result.error))
+    if not asserted and (breach := breached(result.message, tree)):
+        return Hint(
+            test=printable(result.id),
+            fault_location=printable(breach.location),
+            violated_invariant=printable(_short(breach.invariant)),
+            forbidden_shortcut=f"Do not {breach.shortcut}. Do not loosen or remove the guard.",
+            required_fix_shape=printable(breach.shape),
+        )
     fault, said = _fault(result, tree), f"{result.error}: {result.message}"
     known = next((each for each in _KINDS if re.search(each[0], said)), None)
-    asserted = bool(_ASSERTED.search(result.error))
     values = failures.values(result, fault.statement) if asserted or not known else None
     if values:
         values = Values(*map(_short, values))
@@ -160,6 +169,8 @@ def _fault(result: Result, tree: Tree) -> Fault:
         return Fault("unknown: the runner named no file of the project", "the code that it checks", "")
     at = f"{test.path}:{test.line}" if test.line else test.path
     why = "the trace does not reach the source" if own else "the runner gave no trace"
+    if any(each.kind == "import" for each in _around(test, tree)):
+        return Fault(f"{at} ({why})", f"{at}, or the module that it imports", statement)
     if not (called := _called(test, statement, tree)):
         return Fault(
             f"{at} ({why})", at if result.id == test.path else "the code that this test calls", statement

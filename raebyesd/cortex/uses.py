@@ -124,7 +124,7 @@ def _go(tree: Tree, path: str, imports: Sequence[Definition], words: Words) -> I
     from raebyesd.languages.go.dialect import GO
 
     specifiers = [name for each in imports for name in re.findall(r'"(.+)"', each.head)]
-    modules = layout.modules_in(tree) if specifiers else {}
+    modules = layout.modules_in(tree) if specifiers else ()
     folders = [folder for each in specifiers for folder in layout.folders_of(each, modules)]
     files = [*GO.neighbours(path, tree)]
     files += [each for folder in folders for each in GO.neighbours(posixpath.join(folder, "-"), tree)]

@@ -1,5 +1,7 @@
 """Repair hints, from real failures of every runner."""
 
+import re
+
 import pytest
 
 from checks import node_projects, projects
@@ -159,6 +161,54 @@ def test_cargo(new_project, tmp_path, monkeypatch):
     assert found["crash"].fault_location == "src/lib.rs:3 in `first`: prices[0]"
 
 
+NUMERICAL = {
+    "heat.py": """
+        import raebyes
+
+        def grid():
+            return [1.0, 2.0]
+
+        @raebyes.enforced("heat", mode="RAISE")
+        def solve():
+            return [0.5] * 4
+    """,
+    "test_gone.py": "from heat import grid, gone\n",
+    "test_heat.py": """
+        import numpy as np
+        import heat
+
+        def test_flat():
+            heat.solve()
+
+        def test_close():
+            np.testing.assert_allclose(heat.grid(), [1.0, 3.0])
+    """,
+}
+
+
+def test_numerical_code(new_project):
+    root = repository(new_project, NUMERICAL)
+    check = projects.check("pytest", command=f"{projects.PYTHON} -m pytest --continue-on-collection-errors")
+    found = advice(run(whole(check), root), root / "heat.py")
+    assert re.match(r"the result of `solve` \(heat.py:\d\)", found["test_flat"].fault_location)
+    assert found["test_flat"].violated_invariant.endswith("its 4 values is 0, below 0.0001.")
+    assert "noise" in found["test_flat"].forbidden_shortcut
+    assert found["test_close"].violated_invariant.startswith(
+        "expected array([1., 3.]), actual array([1., 2.])"
+    )
+    assert "grid" not in found["test_gone.py"].required_fix_shape
+
+
+def test_a_spasm_s_hint_names_the_guarded_function():
+    code = b'const { Raebyes } = require("raebyes");\nexports.f = new Raebyes().enforced(raw, { id: "a" });\n'
+    tree = Tree.of({"a.js": code})
+    for name, where in [("a", "(a.js:2), enforced as `a`"), ("solver", "the code behind `solver`")]:
+        said = f"..RAEBYES ERR_NOT_FINITE [{name}] result[1] is NaN."
+        found = hint(failed(said, "exited with 137 before it reported", name=""), tree)
+        assert found.fault_location.endswith(where)
+        assert found.violated_invariant == "ERR_NOT_FINITE: result[1] is NaN."
+
+
 def failed(message="", error="AssertionError", trace="", name="t.py::test"):
     return Result(id=name, origin=name, outcome="failed", error=error, message=message, trace=trace)
 
@@ -180,6 +230,12 @@ def failed(message="", error="AssertionError", trace="", name="t.py::test"):
         ("Error: Not equal: \n\texpected: 2\n\tactual  : 1", "", ("2", "1")),
         ("got:\n1\nwant:\n2", "", ("2", "1")),
         ("assertion failed: `(left == right)`\n  left: `1`,\n right: `2`', src/a.rs:3:5", "", ("2", "1")),
+        ("Series are different\n[left]:  [1, 2]\n[right]: [1, 3]\nAt positional", "", ("[1, 3]", "[1, 2]")),
+        (
+            " x: array([[1],\n    [2]])\n y: array([[1],\n    [3]])",
+            "",
+            ("array([[1], [3]])", "array([[1], [2]])"),
+        ),
         ("assert False", "assert ok()", None),
         ("the row is wrong", "", None),
     ],
