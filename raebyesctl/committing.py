@@ -1,5 +1,6 @@
 """`raebyes gate`: what git's pre-commit hook runs."""
 
+import os
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -25,6 +26,9 @@ app = typer.Typer()
 @app.command()
 def gate() -> int:
     """What the pre-commit hook runs: `scan --staged`, less what a merge brings. Exits 2 if blocked."""
+    # Our own hook looks at this before it starts us, and the pre-commit framework does not.
+    if os.environ.get("RAEBYES_GATE") == "off":
+        return 0
     client = Client()
     found = _as_settled(client, _staged_findings(Path(client.root)))
     blocked = any(each.level == "block" for each in found)

@@ -74,12 +74,14 @@ def test_pre_commit_runs_the_hook(new_repository):
         ".pre-commit-config.yaml",
         json.dumps({"repos": [source | {"hooks": [{"id": "raebyes", "language": "system"}]}]}),
     )
+    del shop.env["RAEBYES_GATE"]
     assert shop.run("pre-commit", "install").returncode == 0
     shop.fix()
     shop.commit()
     shop.git("rm", "-q", "tests/test_shop.py")
     done = shop.run("git", "commit", "-m", "Fewer tests")
     assert (done.returncode, "ERR_DELETED" in done.stderr) == (1, True), done.stderr
+    assert shop.run("env", "RAEBYES_GATE=off", "git", "commit", "-m", "Fewer tests").returncode == 0
 
 
 @pytest.mark.parametrize("name", schemas.KINDS)
