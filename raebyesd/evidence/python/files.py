@@ -66,7 +66,7 @@ def _is_handed(path: str, call: Call, scene: Scene) -> bool:
     """Whether an argument names the file, a folder above it, or another place in the project."""
     given = [PurePosixPath(each) for each in _texts(call) if each not in ("", "/")]
     # The path of a URL begins with a slash too, but has nothing to do with the scratch copy.
-    root = scene.record.root
+    root = PurePosixPath(scene.record.root)
     ours = any(each in root.parents or each.is_relative_to(root) for each in given)
     return ours or any(each.name in ("", "..", *PurePosixPath(path).parts) for each in given)
 
