@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from raebyes.sanitizer import MalformedCall, sanitize
+from raebyes.sanitizer import sanitize
 from raebyes_agent.models.model import Tool, ToolCall
 from raebyes_agent.tools import Action
 from raebyes_agent.wall import Refused, from_model
@@ -48,7 +48,7 @@ def arguments(call: ToolCall) -> dict[str, Any]:
         return {"patch": from_model(text)}
     try:
         given = json.loads(sanitize(text))
-    except (MalformedCall, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise Refused(f"The arguments cannot be read. {error}") from error
     if not isinstance(given, dict):
         raise Refused("The arguments must be one JSON object.")
