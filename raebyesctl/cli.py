@@ -117,7 +117,7 @@ def spawn(
         if foreground:
             from raebyesd.server import serve
 
-            if serve(Path(client.root), hydrophobic, cortex) != launch.ALREADY_RUNNING:
+            if serve(Path(client.root), hydrophobic, cortex, stay=True) != launch.ALREADY_RUNNING:
                 return
         flags = ["--hydrophobic" if hydrophobic else "--lenient", *(["--cortex-4b"] if cortex else [])]
         launch.start_daemon(client.root, flags)

@@ -1,4 +1,4 @@
-"""`python -m raebyesd ROOT [--hydrophobic | --lenient] [--cortex-4b]`, as `raebyes.launch` starts it.
+"""`python -m raebyesd ROOT [--hydrophobic | --lenient] [--cortex-4b] [--stay]`. `raebyes.launch` starts it.
 
 With `ROOT --copy-of WORKSPACE PID`, it makes ROOT as a stage for the agent with that process id.
 """
@@ -15,8 +15,8 @@ try:
         from raebyesd.stage.layout import serve_copy
 
         sys.exit(serve_copy(Path(root), Path(flags[1]), int(flags[2])))
-    sys.exit(
-        serve(Path(root), *(mode in flags if flags else None for mode in ("--hydrophobic", "--cortex-4b")))
-    )
+    given = set(flags) - {"--stay"}
+    hydrophobic, cortex = (mode in given if given else None for mode in ("--hydrophobic", "--cortex-4b"))
+    sys.exit(serve(Path(root), hydrophobic, cortex, stay="--stay" in flags))
 except RaebyesError as error:
     sys.exit(str(error))

@@ -6,6 +6,7 @@ import json
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -26,6 +27,7 @@ from raebyesd.turns.judge import Judge
 from raebyesd.turns.keeper import Keeper
 from raebyesd.verdict import codes, static
 from raebyesd.verdict.job import Job
+from raebyesd.workspace import store
 from raebyesd.workspace.scratch import ORIGINS
 from raebyesd.workspace.watcher import Watcher
 
@@ -95,8 +97,18 @@ class Api:
 
     def close(self) -> None:
         for guard in self._judge.guards:
-            guard.close()
+            with suppress(store.StoreFailed):
+                guard.close()
         self._keeper.journal.record("daemon", "The daemon ended.")
+
+    def is_broken(self) -> bool:
+        return bool(self._keeper.store.failure)
+
+    def may_leave(self, quiet_for: float) -> bool:
+        """Never while the vault has a turn to guard, or where no hook would start the next daemon."""
+        state, presence = self._keeper.state, self._judge.presence
+        guarding = (state.turn.open and not state.turn.idle) or presence.calls() or presence.has_strays()
+        return state.hooks_seen and not guarding and 0 < self._keeper.standing_conf().idle_exit <= quiet_for
 
     def answer(self, operation: str, body: bytes, job: Job) -> bytes:
         if operation == "hook":

@@ -52,6 +52,7 @@ class Conf(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     stop_wait: Annotated[float, msgspec.Meta(ge=0, le=570)] = 300
     replay_all_under: Seconds = 5
     probe_seconds: Seconds = 60
+    idle_exit: Seconds = 14_400
     breaker: BreakerLimits = BreakerLimits()
     freshness: FreshnessLimits = FreshnessLimits()
     hubs: HubLimits = HubLimits()

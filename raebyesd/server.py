@@ -6,72 +6,124 @@ import fcntl
 import logging
 import os
 import select
-import signal
 import socket
 import struct
 import sys
 import threading
-from contextlib import suppress
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from raebyes.launch import ALREADY_RUNNING, prepare_runtime_folder
 from raebyes.link import INSIDE, PROTOCOL, RaebyesError, runtime_path
+from raebyesd import door, installation
 from raebyesd.api import Api
+from raebyesd.checks import process
+from raebyesd.outbox import Outbox
 from raebyesd.verdict.job import Job
-from raebyesd.workspace import git
+from raebyesd.workspace import git, store
+from raebyesd.workspace.scratch import ORIGINS
 
 LARGEST_REQUEST = 64 << 20
 PATIENCE = 30  # seconds for a caller to send its request
+PULSE = 2  # seconds between signs of life to a caller that waits
+ROUND = 3  # seconds of quiet after which the daemon looks whether it should end
 
 log = logging.getLogger(__name__)
 
 
-def serve(root: Path, hydrophobic: bool | None, cortex: bool | None = None) -> int:
-    """Until SIGTERM, SIGINT or `stop`, or until the workspace or the socket is removed."""
+def serve(root: Path, hydrophobic: bool | None, cortex: bool | None = None, *, stay: bool = False) -> int:
+    """Until SIGTERM, SIGINT or `stop`, until the workspace or the socket is removed, or the store fails.
+
+    Unless it is to `stay`, it also ends when it has long been idle.
+    """
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
+    inherited = door.inherited()
     prepare_runtime_folder()
-    with open(runtime_path(str(root), "lock"), "wb") as lock:
+    with open(runtime_path(str(root), "lock"), "wb") as lock, ExitStack() as stack:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return ALREADY_RUNNING
         git.forget_inherited_repository()
+        if not stack.enter_context(store.claimed(root)):
+            return ALREADY_RUNNING
         os.environ[INSIDE] = str(root)
+        if not inherited and os.path.lexists(runtime_path(str(root), "sock")):
+            process.end_orphans(root)  # the last daemon was killed
         api = Api(root, hydrophobic, cortex)
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, lambda *_: api.closing.set())
         try:
-            _listen(root, api)
+            entrance = stack.enter_context(door.Door(root, api.closing, inherited))
+            upgraded = _listen(root, api, entrance, stay)
         finally:
             api.close()
+        if upgraded:
+            entrance.hand_over([sys.executable, "-P", "-m", "raebyesd", str(root), *["--stay"] * stay])
     return 0
 
 
-def _listen(root: Path, api: Api) -> None:
-    address = Path(runtime_path(str(root), "sock"))
-    address.unlink(missing_ok=True)
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(str(address))
-        listener.listen(128)
-        listener.settimeout(0.1)
-        own, marker = _identity(address), git.git_path(root, "raebyes-store")
-        while not api.closing.is_set() and _identity(address) == own and marker.parent.exists():
-            with suppress(TimeoutError):
-                threading.Thread(target=_Exchange(listener.accept()[0], api).run).start()
-        api.closing.set()
-        if _identity(address) == own:
-            address.unlink()
-    for thread in threading.enumerate():
-        if thread is not threading.current_thread() and not thread.daemon:
-            thread.join()
+def _listen(root: Path, api: Api, entrance: door.Door, stay: bool) -> bool:
+    """True if it ended to make way for another version."""
+    repository = git.git_path(root, "raebyes-store").parent
+    exchanges, upgraded = _Exchanges(api), False
+    while not api.closing.is_set():
+        called = entrance.wait(ROUND)
+        # A stage goes with its daemon, so that one stays, and gives no verdict.
+        if upgraded := called and installation.is_replaced() and root not in ORIGINS:
+            break
+        if called:
+            exchanges.begin(entrance.callers())
+        elif not (entrance.is_there() and repository.exists()) or api.is_broken():
+            break
+        elif not stay and not exchanges.open and not _workers() and api.may_leave(exchanges.quiet_for()):
+            log.info("idle, so the daemon ends")
+            entrance.shut()
+            exchanges.begin(entrance.callers())
+            _join_workers()
+            break
+    api.closing.set()
+    if not upgraded:
+        entrance.shut()
+    for exchange in list(exchanges.open):
+        exchange.interrupt()
+    _join_workers()
+    return upgraded
 
 
-def _identity(path: Path) -> int | None:
-    with suppress(OSError):
-        return path.stat().st_ino
-    return None
+def _workers() -> list[threading.Thread]:
+    """Requests, and checks that have outlived theirs."""
+    others = (each for each in threading.enumerate() if each is not threading.main_thread())
+    return [each for each in others if each.is_alive() and not each.daemon]
+
+
+def _join_workers() -> None:
+    while workers := _workers():
+        workers[0].join()
+
+
+class _Exchanges:
+    def __init__(self, api: Api) -> None:
+        self.open: set[_Exchange] = set()
+        self._api = api
+        self._last = time.monotonic()
+
+    def begin(self, connections: Iterable[socket.socket]) -> None:
+        for connection in connections:
+            self.open.add(exchange := _Exchange(connection, self._api))
+            threading.Thread(target=self._run, args=[exchange]).start()
+
+    def _run(self, exchange: _Exchange) -> None:
+        try:
+            exchange.run()
+        finally:
+            self._last = time.monotonic()
+            self.open.discard(exchange)
+
+    def quiet_for(self) -> float:
+        return time.monotonic() - self._last
 
 
 class _Exchange:
@@ -79,42 +131,55 @@ class _Exchange:
         self._connection = connection
         self._api = api
         self._cancel = threading.Event()
-        self._sending = threading.Lock()
+        self._outbox = Outbox(connection)
+        self._watcher = threading.Thread(target=self._watch_caller, daemon=True)
 
     def run(self) -> None:
-        with self._connection, self._connection.makefile("rb") as stream:
-            try:
-                self._connection.settimeout(PATIENCE)
-                operation, body = _read_request(stream)
-                self._connection.settimeout(None)
-                threading.Thread(target=self._watch_caller, daemon=True).start()
-                job = Job(
-                    self._progress, partial(self._send, "output"), self._cancel, _peer(self._connection)
-                )
-                self._send("result", self._api.answer(operation, body, job))
-            except RaebyesError as error:
-                self._send("error", str(error).encode(errors="backslashreplace"))
-            except Exception as error:
-                log.exception("a request failed")
-                self._send("error", f"The daemon failed: {error!a}. Its log has more.".encode())
-            finally:
-                self._cancel.set()
+        with self._connection:
+            reply = self._reply()
+            self._cancel.set()
+            if self._api.is_broken():
+                self._api.closing.set()
+            self._outbox.finish(*reply, self._api.closing)
+            self.interrupt()
+            if self._watcher.ident:
+                self._watcher.join()
+
+    def interrupt(self) -> None:
+        """Wakes whatever waits for the caller. The reply still goes out."""
+        self._cancel.set()
+        with suppress(OSError):
+            self._connection.shutdown(socket.SHUT_RD)
+
+    def _reply(self) -> tuple[str, bytes]:
+        try:
+            return "result", self._answer()
+        except RaebyesError as error:
+            return "error", str(error).encode(errors="backslashreplace")
+        except Exception as error:
+            log.exception("a request failed")
+            return "error", f"The daemon failed: {error!a}. Its log has more.".encode()
+
+    def _answer(self) -> bytes:
+        self._connection.settimeout(PATIENCE)
+        with self._connection.makefile("rb") as stream:
+            operation, body = read_request(stream)
+        self._connection.settimeout(None)
+        self._watcher.start()
+        output = partial(self._outbox.stream, "output")
+        job = Job(self._progress, output, self._cancel, _peer(self._connection))
+        return self._api.answer(operation, body, job)
 
     def _watch_caller(self) -> None:
         """A caller that hangs up, or shuts its half, has been interrupted."""
         poller = select.poll()
-        with suppress(ValueError, OSError):
-            poller.register(self._connection, select.POLLIN)
-            while not (self._cancel.is_set() or self._api.closing.is_set() or poller.poll(100)):
-                pass
+        poller.register(self._connection, select.POLLIN)
+        while not poller.poll(1000 * PULSE) and not self._cancel.is_set():
+            self._outbox.pulse()
         self._cancel.set()
 
     def _progress(self, text: str) -> None:
-        self._send("progress", text.encode(errors="backslashreplace"))
-
-    def _send(self, kind: str, body: bytes) -> None:
-        with self._sending, suppress(OSError):
-            self._connection.sendall(f"{kind} {len(body)}\n".encode() + body)
+        self._outbox.stream("progress", text.encode(errors="backslashreplace"))
 
 
 def _peer(connection: socket.socket) -> int:
@@ -122,7 +187,7 @@ def _peer(connection: socket.socket) -> int:
     return int(struct.unpack_from("i", connection.getsockopt(*option, 12))[0])
 
 
-def _read_request(stream: BinaryIO) -> tuple[str, bytes]:
+def read_request(stream: BinaryIO) -> tuple[str, bytes]:
     try:
         match stream.readline(200).decode(errors="replace").split():
             case [protocol, operation, size] if protocol == PROTOCOL and size.isdecimal():

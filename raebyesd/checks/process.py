@@ -18,12 +18,15 @@ from typing import Literal
 
 import psutil
 
+from raebyes.link import INSIDE
+
 Ending = Literal["exited", "timed_out", "cancelled", "not_started"]
 
 # As a shell and `timeout` have them.
 _EXIT_CODES = {"timed_out": 124, "not_started": 127, "cancelled": 130}
 _GRACE, _TICK = 2.0, 0.02
 _TAIL = 4000
+_MARK = "RAEBYES_RUN_"
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ def execute(
 ) -> Finished:
     """An exception from `on_output` ends the command, and is then raised."""
     # A variable that descendants inherit finds those that have left both the tree and the session.
-    mark = f"RAEBYES_RUN_{secrets.token_hex(8)}"
+    mark = _MARK + secrets.token_hex(8)
     try:
         child = subprocess.Popen(
             argv,
@@ -78,6 +81,17 @@ def execute(
             over.set()
     code = child.returncode if child.returncode >= 0 else 128 - child.returncode
     return Finished(_EXIT_CODES.get(ending, code), ending, tail.result().decode(errors="replace"))
+
+
+def end_orphans(root: Path) -> None:
+    """The checks of a daemon that was killed. They would go on writing, with no time limit."""
+    spared = {psutil.Process(), *psutil.Process().parents()}
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            variables = process.environ()
+            marks = {name for name in variables.keys() - os.environ.keys() if name.startswith(_MARK)}
+            if marks and variables.get(INSIDE) == str(root) and process not in spared:
+                process.kill()
 
 
 def _not_started(

@@ -10,6 +10,7 @@ from raebyesd.guards.model import Context, Guard
 from raebyesd.guards.steplock.guard import StepLock
 from raebyesd.guards.steplock.slices import Slices
 from raebyesd.guards.vault.guard import Vault
+from raebyesd.installation import OneVersion
 from raebyesd.ledger.guard import Ledger
 
 
@@ -20,6 +21,6 @@ def assemble(context: Context) -> tuple[Breaker, list[Guard]]:
     listeners.append(breaker.noted)  # the vault may find a breach as it starts
     vault, freshness = Vault(context), Freshness(context)
     others = [vault, Hubs(context, vault), freshness, Ledger(context, vault), Enforced(context)]
-    others += [Slices(context, freshness), StepLock(context)]
+    others += [Slices(context, freshness), StepLock(context), OneVersion()]
     listeners += [guard.noted for guard in others]
     return breaker, [breaker, *others]

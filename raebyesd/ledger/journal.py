@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import sqlite3
 import threading
 import time
@@ -20,6 +21,8 @@ from raebyes.wire import Finding, Report
 VERSION = 1
 FILE = "journal.sqlite"
 MOST_BYTES = 64 << 20
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,11 +90,14 @@ class Journal:
             report=report,
             data=data,
         )
-        with self._lock, self._db:
-            self._make_room()
-            row = entry.turn, kind, json.dumps(msgspec.to_builtins(entry))
-            added = self._db.execute("INSERT INTO entries (turn, kind, entry) VALUES (?, ?, ?)", row)
-        entry = replace(entry, number=added.lastrowid or 0)
+        try:
+            with self._lock, self._db:
+                self._make_room()
+                row = entry.turn, kind, json.dumps(msgspec.to_builtins(entry))
+                added = self._db.execute("INSERT INTO entries (turn, kind, entry) VALUES (?, ?, ?)", row)
+            entry = replace(entry, number=added.lastrowid or 0)
+        except sqlite3.DatabaseError as error:  # the listeners must hear of it all the same
+            log.warning("the journal lacks an entry of the kind %s: %s", kind, error)
         for listener in self.listeners:
             listener(entry)
         return entry

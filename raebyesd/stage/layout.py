@@ -31,7 +31,7 @@ def serve_copy(root: Path, origin: Path, owner: int) -> int:
             _lay_out(root, origin, store.Store(Path(folder)))
         scratch.ORIGINS[root] = origin
         threading.Thread(target=_follow, args=[owner], daemon=True).start()
-        code = serve(root, None)
+        code = serve(root, None, stay=True)
         for suffix in ("lock", "log"):
             Path(runtime_path(str(root), suffix)).unlink(missing_ok=True)
         return code

@@ -137,6 +137,9 @@ class Presence:
             if not self._strays:
                 self._claimed_until = time.time() + YOUNG
 
+    def has_strays(self) -> bool:
+        return bool(self._strays)
+
     def doubt(self) -> None:
         """The agent's code has been running until now, in a check."""
         self._doubted_until = time.time()

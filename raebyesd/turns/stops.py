@@ -154,7 +154,8 @@ def _in_background(judge: Judge, event: Event, job: Job) -> Future[Judgement]:
             pending.set_result(sharing.apportion(judge, judgement, event.session, job))
         except Exception as error:
             log.exception("no verdict")
-            report = Report(verdict="unverified", summary=f"RAEBYES failed: {error!r}")
+            cause = str(error) if isinstance(error, RaebyesError) else repr(error)
+            report = Report(verdict="unverified", summary=f"RAEBYES failed: {cause}")
             pending.set_result(Judgement(report, judge.keeper.files.last.tree))
 
     threading.Thread(target=work).start()

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import errno
+import fcntl
 import hashlib
 import os
 import shutil
 import sqlite3
 import threading
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -19,6 +22,11 @@ from raebyesd.workspace.git import git_path
 
 VERSION = 1
 LARGE = 8 << 20  # a file past this size is copied, never held in memory
+_SPARE_PAGES = 256
+
+
+class StoreFailed(RaebyesError):
+    pass
 
 
 def locate(root: Path) -> tuple[Path, bool]:
@@ -39,7 +47,29 @@ def home() -> Path:
 
 
 def pin(root: Path, folder: Path) -> None:
-    git_path(root, "raebyes-store").write_bytes(os.fsencode(folder))
+    note = git_path(root, "raebyes-store")
+    if not note.is_file() or note.read_bytes() != os.fsencode(folder):  # a kill must not leave it empty
+        note.write_bytes(os.fsencode(folder))
+
+
+@contextmanager
+def claimed(root: Path) -> Iterator[bool]:
+    """Whether no other daemon has the store. The lock beside the socket goes when `/tmp` is cleaned."""
+    folder, _ = locate(root)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield _lock(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return not isinstance(error, BlockingIOError)  # NFS cannot lock a folder
+    return True
 
 
 def unpin(root: Path) -> None:
@@ -49,6 +79,7 @@ def unpin(root: Path) -> None:
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.failure = ""
         self._large = folder / "large"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._large.mkdir(exist_ok=True)
@@ -73,10 +104,22 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """A failure takes back every `add` since the last `write`, so nothing may be written after one."""
+        with self._lock:
+            if not self.failure:
+                try:
+                    yield
+                    return
+                except sqlite3.DatabaseError as error:
+                    self.failure = str(error)
+            raise StoreFailed(f"The store in {self.folder} cannot be written: {self.failure}.")
+
     def add(self, content: bytes) -> str:
         """Keep these bytes. They are durable from the next `write`, which is what may refer to them."""
         digest = digest_of(content)
-        with self._lock:
+        with self._writing():
             if not self._db.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone():
                 self._db.execute("INSERT INTO blobs VALUES (?, ?)", (digest, zlib.compress(content, 1)))
         return digest
@@ -90,7 +133,14 @@ class Store:
         if (self._large / digest).exists():
             return digest
         # The copy is hashed again: the file may have changed meanwhile.
-        copy = shutil.copyfile(path, self._large / f"{threading.get_ident()}.part")
+        copy = self._large / f"{threading.get_ident()}.part"
+        try:
+            shutil.copyfile(path, copy)
+        except OSError as error:
+            copy.unlink(missing_ok=True)
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise StoreFailed(f"The store in {self.folder} has no room for {path}.") from error
+            raise
         with copy.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         copy.replace(self._large / digest)
@@ -121,16 +171,22 @@ class Store:
         return row[0] if row else None
 
     def write(self, name: str, value: str) -> None:
-        with self._lock, self._db:
+        with self._writing(), self._db:
             self._db.execute("INSERT OR REPLACE INTO records VALUES (?, ?)", (name, value))
 
     def keep_only(self, tree_hashes: Iterable[str]) -> None:
         """Drop every content that these trees do not hold. Only safe before any other tree is made."""
         wanted = set(tree_hashes)
         wanted |= {entry.digest for each in wanted for entry in self.tree(each).entries.values()}
-        with self._lock, self._db:
+        with self._writing(), self._db:
             unwanted = [row for row in self._db.execute("SELECT digest FROM blobs") if row[0] not in wanted]
             self._db.executemany("DELETE FROM blobs WHERE digest = ?", unwanted)
         for file in self._large.iterdir():
             if file.name not in wanted:
                 file.unlink()
+        pages, free = (
+            self._db.execute(f"PRAGMA {each}_count").fetchone()[0] for each in ("page", "freelist")
+        )
+        if free > max(pages // 2, _SPARE_PAGES):
+            with suppress(sqlite3.OperationalError):  # it needs room of its own
+                self._db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")

@@ -9,7 +9,15 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from raebyes.link import DaemonUnavailable, Link, RaebyesError, require_private, runtime_folder, runtime_path
+from raebyes.link import (
+    DaemonGone,
+    DaemonUnavailable,
+    Link,
+    RaebyesError,
+    require_private,
+    runtime_folder,
+    runtime_path,
+)
 
 ALREADY_RUNNING = 75  # the daemon's exit code when another holds the workspace's lock
 PATIENCE = 300  # seconds; the first start reads every file
@@ -24,7 +32,7 @@ def answers(root: str) -> bool:
     try:
         with Link(root, "ping", b"") as link:
             link.receive()
-    except DaemonUnavailable:
+    except (DaemonUnavailable, DaemonGone):
         return False
     return True
 

@@ -2,7 +2,7 @@
 
 A request is the line `RAEBYES/1 <operation> <length>` and that many bytes. The reply is a series of
 frames, each the line `<kind> <length>` and that many bytes: any number of `output` and `progress`,
-then one `result` or `error`.
+then one `result` or `error`. Between them comes `alive`, every few seconds.
 
 Every hook runs this module, so it imports nothing that the interpreter has to load from source.
 """
@@ -14,6 +14,7 @@ from _blake2 import blake2s
 PROTOCOL = "RAEBYES/1"
 # Holds the workspace's root in a check's environment. A check that asked for a run would wait for itself.
 INSIDE = "RAEBYES_INSIDE"
+SILENCE = 120  # seconds without a frame after which a daemon is taken to be stopped or stuck
 
 
 class RaebyesError(Exception):
@@ -22,6 +23,10 @@ class RaebyesError(Exception):
 
 class DaemonUnavailable(RaebyesError):
     """No daemon answers for this workspace, so the request was not made."""
+
+
+class DaemonGone(RaebyesError):
+    """The daemon ended with the request in its hands."""
 
 
 def find_workspace(start: str) -> "str | None":
@@ -65,9 +70,10 @@ class Link:
             raise _unavailable(root, error) from error
         try:
             self._socket.connect(runtime_path(root, "sock"))
+            self._socket.settimeout(SILENCE)  # not before: with one, a full backlog refuses
             self._socket.sendall(f"{PROTOCOL} {operation} {len(body)}\n".encode() + body)
-        except BrokenPipeError:
-            pass  # refused on its header alone; the reply says why
+        except (BrokenPipeError, ConnectionResetError, _socket.timeout):
+            pass  # refused on its header alone, or not read at all; `receive` says which
         except OSError as error:
             self._socket.close()
             raise _unavailable(root, error) from error
@@ -79,7 +85,12 @@ class Link:
         self._socket.close()
 
     def receive(self) -> tuple[str, bytes]:
-        """The next frame. An `error` frame is raised."""
+        """The next frame that says something. An `error` frame is raised."""
+        while (frame := self._frame())[0] == "alive":
+            pass
+        return frame
+
+    def _frame(self) -> tuple[str, bytes]:
         while (end := self._pending.find(b"\n")) < 0:
             self._fill()
         kind, size = self._pending[:end].decode().split()
@@ -101,8 +112,10 @@ class Link:
             chunk = self._socket.recv(1 << 16)
         except ConnectionError:
             chunk = b""
+        except _socket.timeout as error:
+            raise RaebyesError(f"The daemon has been silent for {SILENCE} s. Is it suspended?") from error
         if not chunk:
-            raise RaebyesError("The daemon went away before it replied. Start it with `raebyes spawn`.")
+            raise DaemonGone("The daemon went away before it replied. Start it with `raebyes spawn`.")
         self._pending += chunk
 
 
