@@ -10,17 +10,26 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from raebyesd.confinement.cell import Cell
 
 _FROM_KEYS = (signal.SIGINT, signal.SIGQUIT)
 _PASSED_ON = (*_FROM_KEYS, signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM)
 _PR_SET_PDEATHSIG = 1
 
 
-def run(argv: Sequence[str], stdout: int | None) -> int:
+def run(argv: Sequence[str], stdout: int | None, cell: Cell | None = None) -> int:
     """Its exit code, or minus the signal that ended it."""
     held = signal.pthread_sigmask(signal.SIG_BLOCK, _PASSED_ON)
     try:
-        child = subprocess.Popen(argv, stdout=stdout, close_fds=False, preexec_fn=_preparation(held))
+        if cell:
+            # With no descriptor but the standard ones, which could lead round a mount.
+            child = cell.followed_by(_preparation(held)).start(argv, Path.cwd(), os.environ, stdout=stdout)
+        else:
+            child = subprocess.Popen(argv, stdout=stdout, close_fds=False, preexec_fn=_preparation(held))
         before = {each: signal.signal(each, partial(_pass_on, child)) for each in _PASSED_ON}
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, held)

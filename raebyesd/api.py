@@ -16,6 +16,7 @@ import msgspec
 import raebyes
 from raebyes.link import RaebyesError
 from raebyes.wire import Execution, Report, Status
+from raebyesd.checks import confining
 from raebyesd.guards.model import Context, Operation
 from raebyesd.guards.roster import assemble
 from raebyesd.proxied.desk import Desk
@@ -83,6 +84,8 @@ class Api:
             "wip": lambda given, _: person.set_wip(self._keeper, given.on),
             "harden": lambda *_: self._harden(),
             "lock-steps": lambda *_: self._lock_steps(),
+            "confinement": lambda *_: self._confinement(),
+            "search-path": lambda *_: os.environ.get("PATH", os.defpath),
             "stop": lambda *_: self._stop(),
         }
         self._operations: dict[str, Operation] = {name: partial(_typed, each) for name, each in own.items()}
@@ -121,6 +124,8 @@ class Api:
             arguments = json.loads(body or b"{}")
         except (ValueError, RecursionError) as error:
             raise RaebyesError(f"The request is not JSON: {error}") from error
+        if job.confined and isinstance(arguments, dict):
+            arguments.pop("on_terminal", None)  # which stands for the person
         try:
             return json.dumps(msgspec.to_builtins(self._operations[operation](arguments, job))).encode()
         except msgspec.ValidationError as error:
@@ -150,6 +155,9 @@ class Api:
 
     def _approve(self, given: Arguments, job: Job) -> str:
         return person.approve(self._judge, given.tree_hash, given.ids, given.everything, job)
+
+    def _confinement(self) -> object:
+        return confining.survey(self._keeper.conf().checks, self._keeper.root)
 
     def _harden(self) -> None:
         with self._keeper.editing() as state:

@@ -7,7 +7,6 @@ import logging
 import os
 import select
 import socket
-import struct
 import sys
 import threading
 import time
@@ -22,6 +21,7 @@ from raebyes.link import INSIDE, PROTOCOL, RaebyesError, runtime_path
 from raebyesd import door, installation
 from raebyesd.api import Api
 from raebyesd.checks import process
+from raebyesd.confinement import peers, secrecy
 from raebyesd.outbox import Outbox
 from raebyesd.verdict.job import Job
 from raebyesd.workspace import git, store
@@ -48,6 +48,7 @@ def serve(root: Path, hydrophobic: bool | None, cortex: bool | None = None, *, s
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return ALREADY_RUNNING
+        secrecy.seal_process()
         git.forget_inherited_repository()
         if not stack.enter_context(store.claimed(root)):
             return ALREADY_RUNNING
@@ -162,12 +163,14 @@ class _Exchange:
 
     def _answer(self) -> bytes:
         self._connection.settimeout(PATIENCE)
+        peer = peers.peer_of(self._connection)
         with self._connection.makefile("rb") as stream:
             operation, body = read_request(stream)
+        peers.admit(peer, operation)
         self._connection.settimeout(None)
         self._watcher.start()
         output = partial(self._outbox.stream, "output")
-        job = Job(self._progress, output, self._cancel, _peer(self._connection))
+        job = Job(self._progress, output, self._cancel, peer.pid, confined=peer.standing != "free")
         return self._api.answer(operation, body, job)
 
     def _watch_caller(self) -> None:
@@ -180,11 +183,6 @@ class _Exchange:
 
     def _progress(self, text: str) -> None:
         self._outbox.stream("progress", text.encode(errors="backslashreplace"))
-
-
-def _peer(connection: socket.socket) -> int:
-    option = (socket.SOL_SOCKET, socket.SO_PEERCRED) if sys.platform == "linux" else (0, 2)  # LOCAL_PEERPID
-    return int(struct.unpack_from("i", connection.getsockopt(*option, 12))[0])
 
 
 def read_request(stream: BinaryIO) -> tuple[str, bytes]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import replace
 
 from raebyes_adapters import calls, jsonfile
@@ -62,12 +63,23 @@ def render(payload: bytes, reply: Reply) -> bytes:
     return payloads.render(payload, replace(reply, halt=""))
 
 
-def off_switches(data: bytes | None) -> list[str]:
+def _settings(data: bytes | None) -> Data:
     try:
-        settings = tomllib.loads((data or b"").decode("utf-8-sig"))
+        return tomllib.loads((data or b"").decode("utf-8-sig"))
     except (ValueError, RecursionError):
-        return []
-    names = ("hooks", "codex_hooks")
+        return {}
+
+
+def is_offline(files: Sequence[bytes | None]) -> bool:
+    return not any(
+        settings.get("sandbox_mode") == "danger-full-access"
+        or jsonfile.at(settings, "sandbox_workspace_write", "network_access") is True
+        for settings in map(_settings, files)
+    )
+
+
+def off_switches(data: bytes | None) -> list[str]:
+    settings, names = _settings(data), ("hooks", "codex_hooks")
     return [
         f"[features] {name} = false" for name in names if jsonfile.at(settings, "features", name) is False
     ]
@@ -88,6 +100,7 @@ ADAPTER = Adapter(
     settings=(".codex/config.toml",),
     home_settings=(".codex/config.toml",),
     off_switches=off_switches,
+    is_offline=is_offline,
     signs=Signs(project=(".codex",), home=(".codex",), programs=("codex",)),
     consults={"done": _with_exit_code},
     advice=(

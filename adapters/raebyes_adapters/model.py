@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -148,6 +148,8 @@ class Adapter:
     off_switches: Callable[[bytes | None], list[str]] = lambda _: []
     # Likewise, to settings that can silence them or steer them elsewhere, but that a person may want.
     steering: Callable[[bytes | None], list[str]] = lambda _: []
+    # Takes `settings` and `home_settings` to whether the client's own sandbox gives commands no network.
+    is_offline: Callable[[Sequence[bytes | None]], bool] = lambda _: False
 
     signs: Signs = Signs()
     # The file that the client always gives its model.

@@ -17,6 +17,8 @@ Outcome = Literal["passed", "failed", "skipped", "not_run"]
 # `whole` collects just what the check does; `narrowed` was asked for less; `unknown` must be
 # compared with what the check collects (an alias, or another runner).
 Extent = Literal["whole", "narrowed", "unknown"]
+# `overran` passed a limit on output or processes.
+Ending = Literal["exited", "timed_out", "overran", "cancelled", "not_started"]
 
 # A relative path that does not climb.
 _INSIDE = msgspec.Meta(pattern=r"^(?!/|(.*/)?\.\.(/|$))[^\x00]*$")
@@ -92,6 +94,9 @@ class Result:
     message: str = ""
     # A failure's frames and compared values, in the runner's own words. They differ from run to run.
     trace: str = field(default="", compare=False)
+    # Where confinement may have caused a failure, the key that would allow it; and whether it surely did.
+    advice: str = ""
+    denied: bool = False
 
 
 @dataclass(frozen=True)
@@ -110,7 +115,7 @@ class Selection:
 class Run:
     exit_code: int
     seconds: float
-    ending: Literal["exited", "timed_out", "cancelled", "not_started"]
+    ending: Ending
     # Every session of the runner that began also reached its end, and there was at least one.
     reported: bool
     # What the runner would run by its own config and arguments, before any `Selection`.
@@ -126,6 +131,10 @@ class Run:
     breaches: tuple[Finding, ...] = ()
     # The end of the output, for a message that names the cause.
     tail: str = ""
+    # What the kernel held it to; and `Result`'s fields of these names, for the run as a whole.
+    confinement: str = ""
+    advice: str = ""
+    denied: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,24 +9,27 @@ import signal
 import subprocess
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import psutil
 
 from raebyes.link import INSIDE
-
-Ending = Literal["exited", "timed_out", "cancelled", "not_started"]
+from raebyesd.checks.model import Ending
+from raebyesd.confinement import denials
+from raebyesd.confinement.cell import Cell
+from raebyesd.confinement.settings import Settings
 
 # As a shell and `timeout` have them.
-_EXIT_CODES = {"timed_out": 124, "not_started": 127, "cancelled": 130}
+_EXIT_CODES = {"timed_out": 124, "overran": 137, "not_started": 127, "cancelled": 130}
 _GRACE, _TICK = 2.0, 0.02
 _TAIL = 4000
 _MARK = "RAEBYES_RUN_"
+_ROLL_CALL = 0.25  # seconds between counts of the processes
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ def execute(
     env: Mapping[str, str],
     *,
     timeout: float,
+    cell: Cell,
+    limits: Settings,
     on_output: Callable[[bytes], None] | None = None,
     cancel: threading.Event | None = None,
 ) -> Finished:
@@ -53,10 +58,10 @@ def execute(
     # A variable that descendants inherit finds those that have left both the tree and the session.
     mark = _MARK + secrets.token_hex(8)
     try:
-        child = subprocess.Popen(
+        child = cell.start(
             argv,
-            cwd=cwd,
-            env={**env, mark: "1"},
+            cwd,
+            {**env, mark: "1"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -65,22 +70,30 @@ def execute(
     except (OSError, ValueError) as error:
         return _not_started(argv[0], cwd, error, on_output)
     family, over = _Family(child, mark), threading.Event()
+    meter = _Meter(family, limits, on_output)
+
+    def reason_to_end() -> Ending | None:
+        if (cancel and cancel.is_set()) or (tail.done() and tail.exception()):
+            return "cancelled"
+        return "overran" if meter.overran() else None
+
     with child, ThreadPoolExecutor(1) as pool:
         assert child.stdout
-        tail = pool.submit(_pump, child.stdout.fileno(), on_output, over)
+        tail = pool.submit(_pump, child.stdout.fileno(), meter.take, over)
         try:
-            ending = _wait(
-                child,
-                timeout,
-                lambda: bool((cancel and cancel.is_set()) or (tail.done() and tail.exception())),
-            )
-            if ending != "exited":
+            ending = _wait(child, timeout, reason_to_end)
+            if ending in ("timed_out", "cancelled"):
                 family.interrupt()
         finally:
             family.kill()
             over.set()
+    # A quick command may have ended between two looks.
+    ending = "overran" if ending == "exited" and meter.excess else ending
+    told = f"\n{meter.excess}\n" if ending == "overran" else ""
+    if told and on_output:
+        on_output(told.encode())
     code = child.returncode if child.returncode >= 0 else 128 - child.returncode
-    return Finished(_EXIT_CODES.get(ending, code), ending, tail.result().decode(errors="replace"))
+    return Finished(_EXIT_CODES.get(ending, code), ending, tail.result().decode(errors="replace") + told)
 
 
 def end_orphans(root: Path) -> None:
@@ -104,18 +117,18 @@ def _not_started(
     return Finished(_EXIT_CODES["not_started"], "not_started", text)
 
 
-def _wait(child: subprocess.Popen[bytes], timeout: float, cancelled: Callable[[], bool]) -> Ending:
+def _wait(child: subprocess.Popen[bytes], timeout: float, reason: Callable[[], Ending | None]) -> Ending:
     deadline = time.monotonic() + timeout
-    while not cancelled():
+    while not (ending := reason()):
         with suppress(subprocess.TimeoutExpired):
             child.wait(_TICK)
             return "exited"
         if time.monotonic() >= deadline:
             return "timed_out"
-    return "cancelled"
+    return ending
 
 
-def _pump(pipe: int, on_output: Callable[[bytes], None] | None, over: threading.Event) -> bytes:
+def _pump(pipe: int, on_output: Callable[[bytes], None], over: threading.Event) -> bytes:
     """On a thread of its own, so that a slow reader of the output cannot put off a time-out."""
     tail, reads_left = b"", 32
     poller = select.poll()
@@ -129,8 +142,7 @@ def _pump(pipe: int, on_output: Callable[[bytes], None] | None, over: threading.
             if not chunk:
                 break
             tail = (tail + chunk)[-_TAIL:]
-            if on_output:
-                on_output(chunk)
+            on_output(chunk)
     return tail
 
 
@@ -140,6 +152,7 @@ class _Family:
     def __init__(self, child: subprocess.Popen[bytes], mark: str) -> None:
         self._child, self._mark = child, mark
         self._known: set[psutil.Process] = set()
+        self._strangers = len(psutil.pids()) - 1
 
     def interrupt(self) -> None:
         """Ctrl-C first, which lets fixtures tear down and the runner say where it was."""
@@ -149,10 +162,17 @@ class _Family:
         with suppress(subprocess.TimeoutExpired):
             self._child.wait(_GRACE)
 
+    def outnumbers(self, most: int) -> bool:
+        """Telling ours from the rest is slow, so only once the machine has that many more than it had."""
+        return len(psutil.pids()) - self._strangers > most and len(self._living()) > most
+
     def kill(self) -> None:
         deadline = time.monotonic() + _GRACE
         # Again until none is left: one may have forked since it was listed.
         while (living := self._living()) and time.monotonic() < deadline:
+            # The whole group at once, which no fork can outrun.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._child.pid, signal.SIGKILL)
             for process in living:
                 with suppress(psutil.Error):
                     process.kill()
@@ -160,16 +180,19 @@ class _Family:
         self._child.kill()
 
     def _living(self) -> list[psutil.Process]:
+        children = defaultdict(list)
         for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
+                children[process.ppid()].append(process)
                 if os.getsid(pid) == self._child.pid or self._mark in process.environ():
                     self._known.add(process)
         living = [process for process in self._known if _alive(process)]
         for process in living:
-            with suppress(psutil.Error):
-                self._known.update(process.children(recursive=True))
-        return [process for process in self._known if _alive(process)]
+            found = set(children.pop(process.pid, ())) - self._known
+            self._known |= found
+            living += filter(_alive, found)
+        return living
 
 
 def _alive(process: psutil.Process) -> bool:
@@ -177,3 +200,26 @@ def _alive(process: psutil.Process) -> bool:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
+
+
+class _Meter:
+    """Holds a command to the limits on its output and its processes."""
+
+    def __init__(self, family: _Family, limits: Settings, on_output: Callable[[bytes], None] | None) -> None:
+        self.excess = ""
+        self._family, self._limits, self._on_output = family, limits, on_output
+        self._bytes, self._due = 0, time.monotonic() + _ROLL_CALL
+
+    def take(self, chunk: bytes) -> None:
+        self._bytes += len(chunk)
+        if self._bytes > (most := self._limits.most_output_megabytes) * (1 << 20):
+            self.excess = denials.too_much(f"printing more than {most:g} MB", "most_output_megabytes")
+        elif self._on_output:
+            self._on_output(chunk)
+
+    def overran(self) -> bool:
+        if time.monotonic() >= self._due:
+            if self._family.outnumbers(most := self._limits.most_processes):
+                self.excess = denials.too_much(f"running more than {most} processes", "most_processes")
+            self._due = time.monotonic() + _ROLL_CALL
+        return bool(self.excess)

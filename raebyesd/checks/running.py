@@ -14,6 +14,7 @@ from pathlib import Path
 
 from raebyes.spasm import EXIT_CODE
 from raebyesd.checks import breaches
+from raebyesd.checks.confining import Confined
 from raebyesd.checks.environment import RUN_FOLDER, environment
 from raebyesd.checks.inside import prefixed
 from raebyesd.checks.makefile import is_make, makefile_in
@@ -23,6 +24,7 @@ from raebyesd.checks.reports import files_read
 from raebyesd.checks.runners import RUNNERS
 from raebyesd.checks.seam import Output, Stage
 from raebyesd.checks.wrapping import wrapped
+from raebyesd.confinement.cell import Cell
 from raebyesd.workspace.scratch import ORIGINS
 
 _HERE = Path(__file__).resolve().parent
@@ -43,22 +45,28 @@ def run(
     workspace = ORIGINS.get(workspace or root, workspace)
     with tempfile.TemporaryDirectory(prefix=RUN_FOLDER, ignore_cleanup_errors=True) as temporary:
         started = time.monotonic()
+        confined = Confined(invocation.check, root, workspace or root)
         stage: Stage = Stage(
             check=invocation.check,
             argv=invocation.argv,
             cwd=Path(os.path.normpath(root / invocation.cwd)),
-            env=environment(invocation, root, workspace),
+            env=environment(invocation, root, workspace, confined.cell) | confined.variables,
             root=root,
             workspace=workspace or root,
             folder=Path(temporary).resolve(),
             selection=selection,
-            start=lambda argv, **options: _start(stage, started, cancel, argv, **options),
+            start=lambda argv, **options: _start(stage, confined.cell, started, cancel, argv, **options),
             show=on_output or (lambda _: None),
         )
         finished, report = RUNNERS[invocation.check.runner].conduct(stage)
         seconds = time.monotonic() - started
         found = breaches.read(stage.folder)
     told = "".join(f"\n{each.message}" for each in found if each.message not in finished.tail)
+    tests, unloaded = confined.explained(report.tests), confined.explained(report.unloaded)
+    tail = _COLOURS.sub("", finished.tail) if finished.exit_code else ""
+    advices = (each.advice for each in (*tests.values(), *unloaded.values()) if each.denied)
+    if advice := next(advices, "") or confined.advice(tail):
+        told += f"\n{advice}"
     if told:
         stage.show(f"{told}\n".encode())
     return Run(
@@ -66,17 +74,21 @@ def run(
         seconds=seconds,
         ending=finished.ending,
         reported=report.reported and finished.ending == "exited",
-        tests=report.tests,
-        unloaded=report.unloaded,
+        tests=tests,
+        unloaded=unloaded,
         reads=files_read(report, root),
         package_folders=frozenset(filter(os.path.isdir, report.package_folders)),
         breaches=found,
         tail=_COLOURS.sub("", finished.tail + told).replace(f"{root}/", ""),
+        confinement=confined.cell.statement,
+        advice=advice,
+        denied=bool(confined.denial(tail)),
     )
 
 
 def _start(
     stage: Stage,
+    cell: Cell,
     started: float,
     cancel: threading.Event | None,
     argv: Sequence[str],
@@ -87,7 +99,14 @@ def _start(
     on_output: Output | None = None,
 ) -> Finished:
     left = started + stage.check.timeout - time.monotonic()
-    launch = partial(execute, timeout=left, on_output=on_output or stage.show, cancel=cancel)
+    launch = partial(
+        execute,
+        timeout=left,
+        cell=cell,
+        limits=stage.check.confinement,
+        on_output=on_output or stage.show,
+        cancel=cancel,
+    )
     cwd = cwd or stage.cwd
     env = {**(env or {}), "PWD": str(cwd), **breaches.prepare(stage.folder, scratch=stage.scratch)}
     if is_make(argv):

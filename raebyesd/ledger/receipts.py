@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import json
 import re
-import secrets
 from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
@@ -17,6 +16,7 @@ from typing import Literal
 import msgspec
 from cryptography.hazmat.primitives import hashes, hmac
 
+from raebyesd.confinement import secrecy
 from raebyesd.trees import digest_of
 
 RUNS = ".raebyes/runs.lock"
@@ -39,6 +39,7 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     outcomes: str  # SHA-256 over every test's id and outcome
     dependencies: str = ""  # a fingerprint of what the check rests on outside the tree
     scope: Scope = "all"
+    confinement: str = ""  # what the kernel held the run to
     hmac: str = ""
 
     @property
@@ -48,7 +49,7 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
 
 class Mint:
     def __init__(self) -> None:
-        self._key = secrets.token_bytes(32)
+        self._key = secrecy.random_page()
 
     def receipt(
         self,
@@ -60,6 +61,7 @@ class Mint:
         outcomes: Mapping[str, str],
         dependencies: str = "",
         scope: Scope = "all",
+        confinement: str = "",
     ) -> Receipt:
         unsigned = Receipt(
             id=f"RUN-{number:04}",
@@ -72,8 +74,9 @@ class Mint:
             outcomes=digest(outcomes),
             dependencies=dependencies,
             scope=scope,
+            confinement=confinement,
         )
-        signer = hmac.HMAC(self._key, hashes.SHA256())
+        signer = hmac.HMAC(memoryview(self._key)[:32], hashes.SHA256())
         signer.update(_canonical(unsigned))
         return msgspec.structs.replace(unsigned, hmac=signer.finalize().hex())
 

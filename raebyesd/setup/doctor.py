@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-import psutil
+import msgspec
 from msgspec.structs import replace
 
 import raebyes
@@ -17,6 +17,7 @@ from raebyes.client import Client
 from raebyes.link import RaebyesError
 from raebyes.wire import Status
 from raebyesd.checks import matching, running
+from raebyesd.checks.confining import Survey
 from raebyesd.checks.environment import environment
 from raebyesd.checks.model import Check
 from raebyesd.conf import CONF, parse_conf
@@ -30,6 +31,10 @@ PATIENCE = 300  # seconds in which a check must list its tests, which may take a
 
 _RESTART = "Run `raebyes stop`, then `raebyes spawn`."
 _UNLOCK = "No hook has fired yet, so the vault would undo an edit. Run `raebyes unlock` before you make one."
+_CONFINE = (
+    'Install bubblewrap, or use Linux 5.19 or later. To do without, set `mechanism = "none"` and '
+    f'`network = "open"` under [confinement] in {CONF}.'
+)
 
 
 def examine(root: Path) -> Iterator[Exam]:
@@ -42,10 +47,11 @@ def examine(root: Path) -> Iterator[Exam]:
     yield _command()
     with daemons.on_trial(root) as passing:
         daemon, status = _daemon(root, passing)
-        path, hooks = _path_of(status), list(probing.clients(files))
+        path, hooks = _path_of(root), list(probing.clients(files))
+        confinement = list(_confinement(root)) if path else []
     yield daemon
     locked = not passing and status and not status.hooks_seen and status.vault == "armed"
-    for exam in chain(hooks, _checks(root, checks, path)):
+    for exam in chain(hooks, confinement, _checks(root, checks, path)):
         yield exam._replace(fix=f"{exam.fix}\n{_UNLOCK}") if locked and exam.failed else exam
     yield from watches.examine(root)
     yield _gate(files)
@@ -83,11 +89,25 @@ def _fault(status: Status) -> Exam | None:
     return None
 
 
-def _path_of(daemon: Status | None) -> dict[str, str]:
-    """Where it looks for a check's program."""
-    with suppress(psutil.Error, KeyError):
-        return {"PATH": psutil.Process(daemon.pid).environ()["PATH"]} if daemon else {}
+def _path_of(root: Path) -> dict[str, str]:
+    """Where the daemon looks for a check's program."""
+    with suppress(RaebyesError):
+        return {"PATH": Client(root).request("search-path")}
     return {}
+
+
+def _confinement(root: Path) -> Iterator[Exam]:
+    """The daemon's, which may have less to work with than this terminal."""
+    try:
+        surveys = msgspec.convert(Client(root).request("confinement"), list[Survey])
+    except RaebyesError as error:
+        yield Exam("confinement", str(error), f"Mend {CONF}.")
+        return
+    alike = len({each.statement for each in surveys}) == 1
+    for each in surveys[:1] if alike else surveys:
+        found = f"{each.statement}{f' ({each.missing})' if each.missing else ''}."
+        subject = "confinement" if alike else f"confinement of {each.check}"
+        yield Exam(subject, found, _CONFINE if each.short else "")
 
 
 def _checks(root: Path, checks: Sequence[Check], path: dict[str, str]) -> Iterator[Exam]:
@@ -113,7 +133,10 @@ def _check(root: Path, check: Check, path: dict[str, str]) -> Exam:
         if shutil.which(location, path=environment(invocation, root, None).get("PATH")):
             return Exam(subject, f"{program} is there. It was not run.")
         return Exam(subject, f"There is no program {program}.", fix)
-    run = running.run(invocation, root, selection=LIST_ONLY)
+    try:
+        run = running.run(invocation, root, selection=LIST_ONLY)
+    except RaebyesError as error:
+        return Exam(subject, str(error), fix)
     if broken := [name for name, each in run.unloaded.items() if each.outcome == "failed"]:
         first = run.unloaded[broken[0]]
         return Exam(subject, f"{words.some(broken)} did not load: {first.error} {first.message[-300:]}", fix)

@@ -31,6 +31,7 @@ _NEW_CONF = f"""\
 # What RAEBYES runs before a turn may end. Commit this file. An agent's edits to it have no effect.
 version = {VERSION}
 """
+_CLOSED = b'\n[confinement]\nnetwork = "closed"  # or "open"\n'
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,10 @@ def plan(root: Path, clients: Sequence[str]) -> Draft:
     if unknown := [name for name in clients if name not in ADAPTERS]:
         raise RaebyesError(f"There is no client {unknown[0]!r}. The clients are: {', '.join(ADAPTERS)}.")
     draft = Draft(root)
+    is_new = not draft.read(CONF)
     draft.edit(CONF, partial(with_checks, root))
+    if is_new:
+        _match_sandboxes(draft, [ADAPTERS[name] for name in clients])
     draft.edit(IGNORE, _ignoring)
     for hooks in filter(None, (ADAPTERS[name].hooks for name in clients)):
         draft.edit(hooks.path, hooks.install)
@@ -68,6 +72,26 @@ def plan(root: Path, clients: Sequence[str]) -> Draft:
     shims.add(draft, parse_conf(draft.read(CONF)).checks)
     gate.add(draft)
     return draft
+
+
+def _match_sandboxes(draft: Draft, adapters: Sequence[Adapter]) -> None:
+    """A check runs outside the client's sandbox, and is not to have a network that the agent lacks."""
+    offline = [
+        each.title
+        for each in adapters
+        if each.is_offline(
+            [draft.read(path) for path in (*each.settings, *map(switches.in_home, each.home_settings))]
+        )
+    ]
+    if not offline:
+        return
+    # Beside a client that has the network, the tests may well need it.
+    if len(offline) == len(adapters):
+        draft.edit(CONF, lambda text: (text or b"") + _CLOSED)
+        rest = f"so the checks have none. If they need it, or a local database, open it in {CONF}."
+    else:
+        rest = f'but the checks have. `network = "closed"` under [confinement] in {CONF} takes it away.'
+    draft.notes.append(f"{offline[0]}'s sandbox has no network, {rest}")
 
 
 def outcome(draft: Draft) -> Outcome:

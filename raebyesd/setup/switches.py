@@ -15,11 +15,11 @@ _MOVED = {".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME", ".copilot": "C
 
 def examine(files: Draft, client: str, *, at_home: bool = True) -> Iterator[Exam]:
     adapter = ADAPTERS[client]
-    for path in (*adapter.files, *map(_at_home, adapter.home_settings if at_home else ())):
+    for path in (*adapter.files, *map(in_home, adapter.home_settings if at_home else ())):
         for switch in adapter.off_switches(files.read(path)):
             yield Exam(client, f"{path} switches the hooks off.", f"Take {switch} out of it.")
 
 
-def _at_home(path: str) -> str:
+def in_home(path: str) -> str:
     folder, _, rest = path.partition("/")
     return os.path.join(os.environ.get(_MOVED.get(folder, "")) or os.path.expanduser(f"~/{folder}"), rest)

@@ -231,6 +231,7 @@ class Bench:
             outcomes,
             self._surroundings.now(invocation.check),
             _SCOPES.get(purpose, "all"),
+            run.confinement,
         )
         if purpose:
             self.own_receipts.add(receipt.id)

@@ -95,7 +95,8 @@ def _outage(down: list[Result], now: Tally) -> str:
         return ""
     tests = sum(each.id in now.tests for each in down)
     who = words.count(tests, "test") if tests else f"`{now.check.command}`"
-    return f"{who} cannot reach a service, at the baseline either: {outages.cause(down[0])}"
+    what = "cannot run confined" if down[0].denied else "cannot reach a service"
+    return f"{who} {what}, at the baseline either: {outages.cause(down[0])}"
 
 
 def _no_receipt(now: Tally) -> Finding:
@@ -116,7 +117,7 @@ def _failing(result: Result, now: Tally) -> Finding:
     alone = (
         " in the suite, though it passes alone" if result.id in now.tests and now.passes[result.id] else ""
     )
-    return _failure(code, result, now, alone, "Change the source until it passes.")
+    return _failure(code, result, now, alone, f"Change the source until it passes. {result.advice}".strip())
 
 
 def _preexisting(result: Result, inquiry: Inquiry, before: Tally) -> Finding:
@@ -125,7 +126,9 @@ def _preexisting(result: Result, inquiry: Inquiry, before: Tally) -> Finding:
     since = (
         ", as it did before this turn" if same else ", as it does on the old source with the new dependencies"
     )
-    return _failure(codes.ERR_PREEXISTING_FAILURE, result, inquiry.now, since, remedy)
+    return _failure(
+        codes.ERR_PREEXISTING_FAILURE, result, inquiry.now, since, f"{remedy} {result.advice}".strip()
+    )
 
 
 def _failure(code: str, result: Result, now: Tally, since: str, remedy: str) -> Finding:

@@ -22,5 +22,6 @@ class Job:
     output: Callable[[bytes], None] | None = None
     cancel: threading.Event = field(default_factory=threading.Event)
     caller: int = 0  # the id of the process that asked, as the kernel tells it
+    confined: bool = False  # that process is under `raebyes guard`, or a check's
     # Is entered for each run of a check, once that has its lock.
     timer: Callable[[Check], AbstractContextManager[object]] = lambda _: nullcontext()

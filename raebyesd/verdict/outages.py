@@ -1,4 +1,4 @@
-"""Failures that say that a service is down, and nothing about the code."""
+"""Failures that say that a service is down or that confinement is in the way, and nothing about the code."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ _WORDS = re.compile(
 
 
 def is_outage(result: Result) -> bool:
+    if result.denied:
+        return True
     # An assertion's message may quote anything.
     if result.outcome != "failed" or result.error == "AssertionError":
         return False
@@ -25,6 +27,8 @@ def is_outage(result: Result) -> bool:
 
 
 def cause(result: Result) -> str:
+    if result.denied:
+        return result.advice
     lines = result.message.splitlines() or [""]
     line = next(filter(_WORDS.search, lines), lines[0]).strip()
-    return f"{result.error}: {line}".removesuffix(": ")
+    return " ".join(filter(None, [f"{result.error}: {line}".removesuffix(": "), result.advice]))

@@ -83,7 +83,7 @@ class Tally:
     def _plus(self, run: Run, listing: bool, everything: bool, together: bool, at_once: bool) -> Tally:
         if run.ending != "exited" or not (run.reported or self.check.runner == "command"):
             fault = self._fault(EVERYTHING, run)
-            timed_out, feigned = run.ending == "timed_out", run.exit_code == 0
+            timed_out, feigned = run.ending in ("timed_out", "overran"), run.exit_code == 0
             return replace(self, broken=fault, timed_out=timed_out, feigned=feigned) if listing else self
         total = self._counted(run, together or everything, at_once)._with_results(run, listing)
         if not everything or any(test.outcome == "not_run" for test in run.tests.values()):
@@ -147,10 +147,12 @@ class Tally:
         error = {
             "exited": f"exited with {run.exit_code}" + (" before it reported" if name == EVERYTHING else ""),
             "timed_out": f"ran past its limit of {self.check.timeout:g} s",
+            "overran": "ran past a limit",
             "not_started": "could not start",
             "cancelled": "was interrupted",
         }[run.ending]
-        return Result(id=name, origin=name, outcome="failed", error=error, message=run.tail.strip())
+        fault = Result(id=name, origin=name, outcome="failed", error=error, message=run.tail.strip())
+        return replace(fault, advice=run.advice, denied=run.denied)
 
     @cached_property
     def red(self) -> list[Result]:

@@ -21,6 +21,7 @@ from raebyesd.trees import Tree, digest_of
 from raebyesd.workspace.git import git_path
 
 VERSION = 1
+PIN = "raebyes-store"  # in the git folder
 LARGE = 8 << 20  # a file past this size is copied, never held in memory
 _SPARE_PAGES = 256
 
@@ -36,7 +37,7 @@ def locate(root: Path) -> tuple[Path, bool]:
     tree as it stands for a new baseline.
     """
     key = workspace_key(str(root))
-    note = git_path(root, "raebyes-store")
+    note = git_path(root, PIN)
     if note.is_file() and (pinned := Path(os.fsdecode(note.read_bytes()))).name == key:
         return pinned, True
     return home() / key, False
@@ -46,8 +47,15 @@ def home() -> Path:
     return platformdirs.user_state_path("raebyes")
 
 
+def kept_for(runner: str, root: Path) -> Path:
+    """A folder for the builds that a runner keeps between its runs in this workspace."""
+    folder = home() / runner / workspace_key(str(root))
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
 def pin(root: Path, folder: Path) -> None:
-    note = git_path(root, "raebyes-store")
+    note = git_path(root, PIN)
     if not note.is_file() or note.read_bytes() != os.fsencode(folder):  # a kill must not leave it empty
         note.write_bytes(os.fsencode(folder))
 

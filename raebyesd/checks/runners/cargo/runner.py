@@ -9,9 +9,6 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-import platformdirs
-
-from raebyes.link import workspace_key
 from raebyesd.checks.arguments import Arguments, is_program
 from raebyesd.checks.drivers import cargo_words
 from raebyesd.checks.drivers.cargo_words import PACKAGES, TARGETS, Words
@@ -22,6 +19,7 @@ from raebyesd.checks.project import Project, nearest
 from raebyesd.checks.reports import Report
 from raebyesd.checks.runners import driving
 from raebyesd.checks.seam import Stage
+from raebyesd.workspace.store import kept_for
 
 _MANIFEST = "Cargo.toml"
 _HOLDS_TESTS = re.compile(r"#\[[\w:]*test|//[/!] ```")
@@ -118,8 +116,7 @@ def match(check: Check, argv: Sequence[str], cwd: str, root: Path) -> Invocation
 def conduct(stage: Stage) -> tuple[Finished, Report]:
     from raebyesd.checks.runners.cargo.naming import Names
 
-    keep = platformdirs.user_state_path("raebyes") / "cargo" / workspace_key(str(stage.workspace))
-    keep.mkdir(mode=0o700, parents=True, exist_ok=True)
+    keep = kept_for("cargo", stage.workspace)
     env = _apart(stage, keep / "target") if stage.scratch else {}
     return driving.conduct(stage, "cargo", Names(stage.root).results, keep=keep, env=env)
 

@@ -1,0 +1,54 @@
+"""The variables that a confined check gets."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from raebyes.link import workspace_key
+
+
+def variables(workspace: Path, env: Mapping[str, str]) -> dict[str, str]:
+    own = _temporary(workspace)
+    # Chromium does not start without a folder for profiles, and the person's holds their cookies.
+    profiles = {"CHROME_CONFIG_HOME": own["TMPDIR"]} if own else {}
+    return own | profiles | _unsigned(env)
+
+
+def _temporary(workspace: Path) -> dict[str, str]:
+    """It outlasts a run, for Jest and others keep caches there. It is short, as a socket's path has to be."""
+    parent = Path("/tmp" if sys.platform == "darwin" else tempfile.gettempdir(), f"rb{os.getuid()}")
+    folder = parent / workspace_key(str(workspace))[:4]
+    with suppress(OSError):
+        for each in (parent, folder):
+            # Root's suite may hand a folder in it to a database's user.
+            each.mkdir(mode=0o711, exist_ok=True)
+            if (found := each.lstat()).st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode):
+                return {}
+        return {"TMPDIR": str(folder)}
+    return {}
+
+
+def _unsigned(env: Mapping[str, str]) -> dict[str, str]:
+    """With the keys hidden, a person who signs every commit would see each test that makes one fail."""
+    home, count = Path(env.get("HOME", "/")), env.get("GIT_CONFIG_COUNT") or "0"
+    files = (home / ".gitconfig", home / env.get("XDG_CONFIG_HOME", ".config") / "git/config")
+    if not count.isdecimal() or not any(map(_signs, files)):
+        return {}
+    added = {"GIT_CONFIG_COUNT": str(int(count) + 2)}
+    for number, key in enumerate(("commit.gpgsign", "tag.gpgsign"), int(count)):
+        added |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": "false"}
+    return added
+
+
+def _signs(config: Path) -> bool:
+    """An included file may say so too."""
+    with suppress(OSError):
+        text = config.read_bytes().lower()
+        return b"gpgsign" in text or b"[include" in text
+    return False

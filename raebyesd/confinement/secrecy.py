@@ -1,0 +1,28 @@
+"""Keeps the daemon's key in the daemon."""
+
+from __future__ import annotations
+
+import mmap
+import resource
+import sys
+
+from raebyesd.confinement import linux
+
+
+def seal_process() -> None:
+    """No core dump, and on Linux no debugger. What the process starts is as usual there."""
+    if sys.platform == "linux":
+        linux.set_dumpable(False)
+    else:
+        resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+
+
+def random_page() -> mmap.mmap:
+    """Random bytes that no other memory has held. On Linux, neither a fork nor a core dump gets the page."""
+    page = mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE)
+    if sys.platform == "linux":
+        page.madvise(mmap.MADV_DONTFORK)
+        page.madvise(mmap.MADV_DONTDUMP)
+    with open("/dev/urandom", "rb", 0) as source:
+        source.readinto(page)
+    return page
