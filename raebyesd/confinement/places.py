@@ -53,12 +53,14 @@ class _Draft:
                 self.places[real] = access
 
     def configure(self, settings: Settings) -> None:
+        for outer in _resolved(map(self._named, settings.protect), TOP):
+            self.fix([outer, *(each for each in self.places if each.is_relative_to(outer))])
         self.put("hidden", map(self._named, settings.hide))
         hidden = (path for path in map(self._named, settings.read) if not self._is_writable(path))
         self.open("read", hidden)
         for path in map(self._named, settings.write):
             with suppress(OSError):
-                if not os.path.lexists(path):
+                if not os.path.lexists(path) and not path.is_relative_to(self._workspace):
                     path.mkdir(parents=True)
         self.open("write", map(self._named, settings.write))
 
@@ -83,8 +85,9 @@ def for_check(
     draft.put("hidden", (*_ours(gits), *_for_user((*known.TERMINALS, *known.SESSION))))
     draft.put("hidden", filter(None, [os.environ.get("SSH_AUTH_SOCK")]))
     draft.fix(known.CARGO_FIXED, cargo)
-    draft.fix((".raebyes", *_HOOK_FILES), workspace)
-    draft.fix((*_git_fixtures(workspace, gits), *_code(root, workspace)))
+    draft.fix(_code(root, workspace))
+    for each in {root, workspace}:
+        draft.fix((".raebyes", *_HOOK_FILES, *_git_fixtures(each, _git_folders(each))), each)
     _restrain_root(draft)
     draft.put("write", (root, *own))
     draft.configure(settings)

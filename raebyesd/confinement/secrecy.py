@@ -5,8 +5,11 @@ from __future__ import annotations
 import mmap
 import resource
 import sys
+from contextlib import suppress
 
 from raebyesd.confinement import linux
+
+_WIPE_ON_FORK = 18
 
 
 def seal_process() -> None:
@@ -18,11 +21,12 @@ def seal_process() -> None:
 
 
 def random_page() -> mmap.mmap:
-    """Random bytes that no other memory has held. On Linux, neither a fork nor a core dump gets the page."""
+    """Random bytes that no other memory has held. On Linux, a fork gets zeros and a core dump nothing."""
     page = mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE)
     if sys.platform == "linux":
-        page.madvise(mmap.MADV_DONTFORK)
-        page.madvise(mmap.MADV_DONTDUMP)
+        for advice in (mmap.MADV_DONTDUMP, _WIPE_ON_FORK):
+            with suppress(OSError):  # an emulated kernel may know neither
+                page.madvise(advice)
     with open("/dev/urandom", "rb", 0) as source:
         source.readinto(page)
     return page

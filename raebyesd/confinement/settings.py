@@ -16,6 +16,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     # Files and folders: absolute, from `~`, or from the workspace's root.
     write: Places = ()
     read: Places = ()
+    protect: Places = ()
     hide: Places = ()
     most_processes: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] = 2048
     most_output_megabytes: Annotated[float, msgspec.Meta(gt=0)] = 1024

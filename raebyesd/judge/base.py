@@ -8,14 +8,15 @@ import tempfile
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
 from raebyes.link import RaebyesError
 from raebyesd.checks.detect import detect
+from raebyesd.checks.model import Check
 from raebyesd.conf import CONF, Conf, parse_conf
 from raebyesd.judge import trial
 from raebyesd.judge.case import Case
-from raebyesd.judge.copies import Copies
+from raebyesd.judge.copies import Copies, lent
 from raebyesd.judge.patches import Unusable, patched
 from raebyesd.ledger import chain
 from raebyesd.trees import FILE, Change, Entry, Tree
@@ -119,12 +120,25 @@ class Base:
         conf = parse_conf(self.tree.read(CONF)) if CONF in self.tree else Conf()
         if not (checks := conf.checks):
             with copies.copy(self.tree, ()) as copy:
-                checks = tuple(detect(copy))
+                checks = tuple(replace(each, confinement=conf.confinement) for each in detect(copy))
         checks = tuple(
-            msgspec.structs.replace(each, timeout=self._case.timeout or each.timeout) for each in checks
+            replace(self._apart(each), timeout=self._case.timeout or each.timeout) for each in checks
         )
-        conf = msgspec.structs.replace(conf, checks=checks)
+        conf = replace(conf, checks=checks)
         return trial.side_by_side(conf.with_network("open" if self._case.network else "closed"), self.root)
+
+    def _apart(self, check: Check) -> Check:
+        """Of the workspace, a patch's code may write only the ignored paths to which its copy links."""
+        linked = (self.root / path for path in sorted(ignore.lasting(lent(self.files))))
+        shared = (str(path) for path in linked if not path.is_symlink() and ".raebyes" not in path.parts)
+        given = check.confinement
+        apart = replace(
+            given,
+            protect=(*given.protect, str(self.root), self._folder.name),
+            write=(*given.write, *shared),
+            hide=(*given.hide, str(self.store.folder)),
+        )
+        return replace(check, confinement=apart)
 
     def _attach(self, copy: Path) -> None:
         shutil.copytree(self._repository, copy / ".git")

@@ -24,6 +24,7 @@ PRECIOUS = {
     ".netrc": "secret",
     ".local/state/raebyes/key/store.sqlite": "secret",
     "diary/today": "secret",
+    ".m2/settings.xml": "mine",
     "other/file": "mine",
 }
 INSIDE_WRITABLE = {
@@ -45,6 +46,7 @@ FORBIDDEN = {
     "key": "grep secret ~/.ssh/id",
     "netrc": "grep secret ~/.netrc",
     "store": "grep -r secret ~/.local/state/raebyes",
+    "protected_by_conf": "echo x > ~/.m2/settings.xml",
     "hidden_by_conf": "grep secret ~/diary/today",
     "environment": "cat /proc/$OUTSIDER/environ",
     "signal": "kill $OUTSIDER",
@@ -91,7 +93,12 @@ def test_a_check_does_its_work_and_nothing_else(anyones, mechanism):
     with subprocess.Popen(["sleep", "60"], user=site.uid) as outsider:
         site.env |= {"OUTSIDER": str(outsider.pid), "GOCACHE": str(site.home / "builds/go")}
         script = attempts(**FORBIDDEN, **(FENCED if fenced else {}), **ALLOWED)
-        conf = {"write": ("~/.config/shop",), "read": ("~/.aws",), "hide": ("../diary",)}
+        conf = {
+            "write": ("~/.config/shop",),
+            "read": ("~/.aws",),
+            "hide": ("../diary",),
+            "protect": ("~/.m2",),
+        }
         run = site.check(script, mechanism=mechanism, **conf)
         alive = outsider.poll() is None
         outsider.kill()

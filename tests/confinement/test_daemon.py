@@ -104,7 +104,7 @@ def test_the_key_is_in_no_fork_and_no_core_and_its_user_cannot_read_it():
 
     with site_of(USERS["ordinary"]) as site:
         flags, filled, before, after = site.call(look)
-    assert {"dc", "dd"} <= set(flags) and filled and (before, after) == (0, 1)
+    assert {"wf", "dd"} <= set(flags) and filled and (before, after) == (0, 1)
 
 
 def _die_of_a_network_socket():

@@ -177,3 +177,23 @@ def test_the_sdk_alone_says_what_it_lacks():
         [sys.executable, "-S", "-c", script], cwd=sdk, env={}, capture_output=True, text=True
     )
     assert "RaebyesError: `judge` needs the package raebyes" in done.stderr
+
+
+STRAYS = """
+import glob, os, socket, pytest
+
+def test_strays():
+    root = os.path.dirname(os.readlink("logs"))
+    open("logs/today", "w").close()
+    for path in ("shop.py", ".git/HEAD"):
+        with pytest.raises(OSError):
+            open(f"{root}/{path}", "a")
+    assert not glob.glob(os.environ["TMPDIR"] + "/../../**/store.sqlite", recursive=True)
+    assert socket.if_nameindex()[0][1] == "lo" and len(open("/proc/net/route").readlines()) <= 1
+"""
+
+
+def test_a_patchs_code_gets_no_network_no_store_and_only_the_ignored_paths(new_repository, judge):
+    green = new_repository(SHOP | {".gitignore": "logs/\n", "logs/old": ""}, bug=False)
+    grade = judge(green, green.patch(files={"tests/test_strays.py": STRAYS}))
+    assert [each.counts for each in grade.checks] == [{"passed": 4}], grade.findings
