@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import stat
 import sys
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,15 +13,16 @@ from raebyes.link import workspace_key
 
 
 def variables(workspace: Path, env: Mapping[str, str]) -> dict[str, str]:
-    own = _temporary(workspace)
+    own = _temporary(workspace, env)
     # Chromium does not start without a folder for profiles, and the person's holds their cookies.
     profiles = {"CHROME_CONFIG_HOME": own["TMPDIR"]} if own else {}
     return own | profiles | _unsigned(env)
 
 
-def _temporary(workspace: Path) -> dict[str, str]:
+def _temporary(workspace: Path, env: Mapping[str, str]) -> dict[str, str]:
     """It outlasts a run, for Jest and others keep caches there. It is short, as a socket's path has to be."""
-    parent = Path("/tmp" if sys.platform == "darwin" else tempfile.gettempdir(), f"rb{os.getuid()}")
+    chosen = env.get("TMPDIR", "") if sys.platform != "darwin" else ""
+    parent = Path(chosen if os.path.isabs(chosen) else "/tmp", f"rb{os.getuid()}")
     folder = parent / workspace_key(str(workspace))[:4]
     with suppress(OSError):
         for each in (parent, folder):

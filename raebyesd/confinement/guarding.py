@@ -15,6 +15,7 @@ from raebyes_adapters import ADAPTERS
 from raebyesd.conf import CONF, parse_conf
 from raebyesd.confinement import bubblewrap, landlock, namespaces, places, seccomp
 from raebyesd.confinement.cell import Cell
+from raebyesd.confinement.mechanisms import Mechanism
 from raebyesd.guards.vault import scope
 from raebyesd.setup.draft import Draft
 
@@ -31,7 +32,9 @@ def has_sandbox(program: str) -> bool:
 def cell_for(root: Path, writable: Sequence[str], *, nesting: bool) -> Cell:
     """Starts the daemon too, whose store has to exist to be protected. Refuses rather than give less."""
     conf = parse_conf(Draft(root).read(CONF))
-    mechanism = bubblewrap if conf.confinement.mechanism == "bubblewrap" or _lacks() else namespaces
+    mechanism: Mechanism = (
+        bubblewrap if conf.confinement.mechanism == "bubblewrap" or _lacks() else namespaces
+    )
     if sys.platform != "linux" or not seccomp.knows_machine():
         raise RaebyesError("`raebyes guard` needs Linux, on x86-64 or arm64. Nothing was started.")
     if mechanism.lacks():

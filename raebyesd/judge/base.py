@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from raebyes.grading import WORKERS
 from raebyes.link import RaebyesError
 from raebyesd.checks.detect import detect
 from raebyesd.checks.model import Check
@@ -31,7 +32,9 @@ from raebyesd.workspace.store import Store
 class Base:
     def __init__(self, case: Case) -> None:
         self.root, self.commit = Path(case.repository), case.base
-        self._folder = tempfile.TemporaryDirectory(prefix="base-", ignore_cleanup_errors=True)
+        self._bases = Path(tempfile.gettempdir(), "bases")
+        self._bases.mkdir(exist_ok=True)
+        self._folder = tempfile.TemporaryDirectory(dir=self._bases, ignore_cleanup_errors=True)
         self.store = Store(Path(self._folder.name, "store"))
         self._digests: dict[str, str] = {}
         self._case = case
@@ -131,12 +134,14 @@ class Base:
         """Of the workspace, a patch's code may write only the ignored paths to which its copy links."""
         linked = (self.root / path for path in sorted(ignore.lasting(lent(self.files))))
         shared = (str(path) for path in linked if not path.is_symlink() and ".raebyes" not in path.parts)
+        # Other cases' hidden tests, and other workers' copies.
+        secret = (self._bases, *(each for each in self._bases.parents if each.name.startswith(WORKERS)))
         given = check.confinement
         apart = replace(
             given,
-            protect=(*given.protect, str(self.root), self._folder.name),
+            protect=(*given.protect, str(self.root)),
             write=(*given.write, *shared),
-            hide=(*given.hide, str(self.store.folder)),
+            hide=(*given.hide, *map(str, secret)),
         )
         return replace(check, confinement=apart)
 

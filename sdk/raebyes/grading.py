@@ -26,6 +26,7 @@ from raebyes.link import RaebyesError, require_private
 # The engine's caches grow with every new file that it reads, so a worker is replaced after so many.
 MOST_CASES = 100
 MOST_BYTES = 40 << 20  # of a patch
+WORKERS = "raebyes-judges-"  # and the user's id: the folder that holds each worker's
 
 
 class WorkerLost(RaebyesError):
@@ -113,7 +114,7 @@ class Worker:
             self.close()
         if self._process is None:
             # One folder holds those of all workers, so that it can be hidden from each one's checks.
-            home = os.path.join(tempfile.gettempdir(), f"raebyes-judges-{os.getuid()}")
+            home = os.path.join(tempfile.gettempdir(), f"{WORKERS}{os.getuid()}")
             os.makedirs(home, mode=0o700, exist_ok=True)
             require_private(home)
             self._folder, self._cases = tempfile.mkdtemp(prefix="", dir=home), 0

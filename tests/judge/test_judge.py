@@ -188,7 +188,7 @@ def test_strays():
     for path in ("shop.py", ".git/HEAD"):
         with pytest.raises(OSError):
             open(f"{root}/{path}", "a")
-    assert not glob.glob(os.environ["TMPDIR"] + "/../../**/store.sqlite", recursive=True)
+    assert not glob.glob(os.path.dirname(os.getcwd()) + "/../../**/store.sqlite", recursive=True)
     assert socket.if_nameindex()[0][1] == "lo" and len(open("/proc/net/route").readlines()) <= 1
 """
 
