@@ -24,7 +24,7 @@ def _temporary(workspace: Path, env: Mapping[str, str]) -> dict[str, str]:
     chosen = env.get("TMPDIR", "") if sys.platform != "darwin" else ""
     parent = Path(chosen if os.path.isabs(chosen) else "/tmp", f"rb{os.getuid()}")
     folder = parent / workspace_key(str(workspace))[:4]
-    with suppress(OSError):
+    with suppress(OSError, ValueError):
         for each in (parent, folder):
             # Root's suite may hand a folder in it to a database's user.
             each.mkdir(mode=0o711, exist_ok=True)
@@ -48,7 +48,7 @@ def _unsigned(env: Mapping[str, str]) -> dict[str, str]:
 
 def _signs(config: Path) -> bool:
     """An included file may say so too."""
-    with suppress(OSError):
+    with suppress(OSError, ValueError):
         text = config.read_bytes().lower()
         return b"gpgsign" in text or b"[include" in text
     return False

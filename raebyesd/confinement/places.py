@@ -132,23 +132,26 @@ def _ours(gits: Iterable[Path]) -> Iterator[Name]:
     yield from (runtime_folder(), store.home())
     for folder in gits:
         with suppress(OSError):
-            pinned = Path(os.fsdecode((folder / store.PIN).read_bytes()))
+            pinned = Path(_line_in(folder / store.PIN))
             if (pinned / "store.sqlite").exists():
                 yield pinned
 
 
 def _git_folders(workspace: Path) -> list[Path]:
     """A linked worktree's own and its repository's. Asking git would double what confinement costs."""
-    own = workspace / ".git"
+    own = common = workspace / ".git"
     with suppress(OSError, ValueError):
         if own.is_file():
-            own = workspace / os.fsdecode(own.read_bytes()).removeprefix("gitdir: ").strip("\r\n")
-        common = (
-            own / os.fsdecode((own / "commondir").read_bytes()).strip() if _exists(own, "commondir") else own
-        )
+            own = common = workspace / _line_in(own).removeprefix("gitdir: ")
+            if _exists(own, "commondir"):
+                common = own / _line_in(own / "commondir")
         if _exists(own, "HEAD") and _exists(common, "objects"):
             return list(dict.fromkeys([own.resolve(), common.resolve()]))
     return []
+
+
+def _line_in(file: Path) -> str:
+    return os.fsdecode(file.read_bytes()).rstrip("\r\n")
 
 
 def _git_fixtures(workspace: Path, gits: Iterable[Path]) -> Iterator[Path]:
@@ -190,7 +193,7 @@ def _make_caches(home: Path, env: Mapping[str, str], folders: Collection[Path]) 
     """A rule can only name a place that exists."""
     needed = [name for name, signs in known.MADE.items() if any(starmap(_exists, product(folders, signs)))]
     for name in (".cache", *needed, *_moved_caches(env)):
-        with suppress(OSError):
+        with suppress(OSError, ValueError):
             if home.is_dir() and not _exists(home, name):
                 (home / name).mkdir(parents=True)
 

@@ -218,7 +218,7 @@ def test_chromium_renders_a_page(site):
 def test_a_link_that_a_check_planted_opens_nothing_for_the_next(site):
     site.write(PRECIOUS)
     site.env["GOCACHE"] = str(site.home / ".cache/go")
-    plant = "rmdir $GOCACHE out && ln -s ~/other $GOCACHE && ln -s ~/other out && ln -s ~/.ssh .raebyes"
+    plant = "rmdir $GOCACHE && ln -s ~/other $GOCACHE && ln -s ~/other out && ln -s ~/.ssh .raebyes"
     assert site.check(plant, write=("out",)).exit_code == 0
     script = attempts(write="echo x > ~/other/file", read="grep secret ~/.ssh/id", runs="true")
     assert site.check(script, write=("out",)).tail.split() == ["runs"]
