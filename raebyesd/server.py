@@ -68,7 +68,7 @@ def serve(root: Path, hydrophobic: bool | None, cortex: bool | None = None, *, s
 
 def _listen(root: Path, api: Api, entrance: door.Door, stay: bool) -> bool:
     """True if it ended to make way for another version."""
-    repository = git.git_path(root, "raebyes-store").parent
+    repository = git.git_path(root, store.PIN).parent
     exchanges, upgraded = _Exchanges(api), False
     while not api.closing.is_set():
         called = entrance.wait(ROUND)

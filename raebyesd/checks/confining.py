@@ -50,7 +50,7 @@ class Confined:
         policy = places.for_check(root, workspace, check.folder, env, settings, own)
         self.cell = mechanisms.cell_for(policy, settings.mechanism)
         if self.cell != FREE:
-            self._policy, given = policy, environment.variables(workspace, env)
+            self._policy, given = policy, environment.variables(root, env)
             self.variables = {name: value for name, value in given.items() if name not in check.env}
 
     def denial(self, text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import stat
 import sys
 from collections.abc import Mapping
@@ -12,20 +13,28 @@ from pathlib import Path
 from raebyes.link import workspace_key
 
 
-def variables(workspace: Path, env: Mapping[str, str]) -> dict[str, str]:
-    own = _temporary(workspace, env)
+def variables(root: Path, env: Mapping[str, str]) -> dict[str, str]:
+    own = _temporary(root)
     # Chromium does not start without a folder for profiles, and the person's holds their cookies.
     profiles = {"CHROME_CONFIG_HOME": own["TMPDIR"]} if own else {}
     return own | profiles | _unsigned(env)
 
 
-def _temporary(workspace: Path, env: Mapping[str, str]) -> dict[str, str]:
-    """It outlasts a run, for Jest and others keep caches there. It is short, as a socket's path has to be."""
-    chosen = env.get("TMPDIR", "") if sys.platform != "darwin" else ""
-    parent = Path(chosen if os.path.isabs(chosen) else "/tmp", f"rb{os.getuid()}")
-    folder = parent / workspace_key(str(workspace))[:4]
+def temporary_of(root: Path) -> Path:
+    """It lasts as long as `root`, for Jest and others keep caches there. It is short, for sockets' sake."""
+    chosen = os.environ.get("TMPDIR", "") if sys.platform != "darwin" else ""
+    return Path(chosen if os.path.isabs(chosen) else "/tmp", f"rb{os.getuid()}", workspace_key(str(root))[:6])
+
+
+def forget(copy: Path) -> None:
+    if not (folder := temporary_of(copy)).parent.is_symlink():
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _temporary(root: Path) -> dict[str, str]:
+    folder = temporary_of(root)
     with suppress(OSError, ValueError):
-        for each in (parent, folder):
+        for each in (folder.parent, folder):
             # Root's suite may hand a folder in it to a database's user.
             each.mkdir(mode=0o711, exist_ok=True)
             if (found := each.lstat()).st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode):

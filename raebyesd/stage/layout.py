@@ -13,6 +13,7 @@ from pathlib import Path
 
 from raebyes.link import runtime_path, workspace_key
 from raebyesd.conf import CONF, parse_conf
+from raebyesd.confinement import environment
 from raebyesd.judge.copies import lent, unshared
 from raebyesd.server import serve
 from raebyesd.setup.installing import with_checks
@@ -38,6 +39,7 @@ def serve_copy(root: Path, origin: Path, owner: int) -> int:
     finally:
         for each in (store.home() / workspace_key(str(root)), root):
             shutil.rmtree(each, ignore_errors=True)
+        environment.forget(root)
         root.parent.rmdir()
 
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from raebyes.link import RaebyesError
+from raebyesd.confinement import environment
 from raebyesd.trees import EXECUTABLE, SYMLINK, Tree
 from raebyesd.workspace.ignore import CACHES, folders_above, parent
 from raebyesd.workspace.store import Store
@@ -28,7 +29,10 @@ def scratch_copy(
     with tempfile.TemporaryDirectory(prefix="raebyes-", ignore_cleanup_errors=True) as temporary:
         copy = Path(temporary).resolve() / root.name
         fill(copy, tree, store, root, outside, copied)
-        yield copy
+        try:
+            yield copy
+        finally:
+            environment.forget(copy)
 
 
 def fill(

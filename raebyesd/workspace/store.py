@@ -81,7 +81,7 @@ def _lock(descriptor: int) -> bool:
 
 
 def unpin(root: Path) -> None:
-    git_path(root, "raebyes-store").unlink(missing_ok=True)
+    git_path(root, PIN).unlink(missing_ok=True)
 
 
 class Store:
