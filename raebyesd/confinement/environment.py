@@ -6,10 +6,12 @@ import os
 import shutil
 import stat
 import sys
+import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from raebyes.grading import WORKERS
 from raebyes.link import workspace_key
 
 
@@ -22,6 +24,8 @@ def variables(root: Path, env: Mapping[str, str]) -> dict[str, str]:
 
 def temporary_of(root: Path) -> Path:
     """It lasts as long as `root`, for Jest and others keep caches there. It is short, for sockets' sake."""
+    if (own := Path(tempfile.gettempdir())).parent.name.startswith(WORKERS):
+        return own / "t"  # a judge's worker has a folder, which goes even if the worker is killed
     chosen = os.environ.get("TMPDIR", "") if sys.platform != "darwin" else ""
     return Path(chosen if os.path.isabs(chosen) else "/tmp", f"rb{os.getuid()}", workspace_key(str(root))[:6])
 
