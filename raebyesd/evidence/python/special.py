@@ -58,12 +58,13 @@ def _judge(pin: Pin, every: list[Pin], scene: Scene) -> Ruling | None:
     if not hits(pin, scene):
         return None
     allies = [each for each in every if each is not pin and each.sheet is pin.sheet and pin.is_allied(each)]
+    rivals = [each for each in every if each is not pin and each not in allies]
     strengths = []
     for hit in hits(pin, scene):
         others = [next((its for its in hits(each, scene) if its.test == hit.test), None) for each in allies]
         if all(others):
             matched = [(pin, hit), *((each, its) for each, its in zip(allies, others, strict=True) if its)]
-            match = _Match(pin, hit, [key for pair in matched for key in _keys(*pair, scene)], scene)
+            match = _Match(pin, hit, [key for pair in matched for key in _keys(*pair, scene)], scene, rivals)
             strengths.append((match.strength(), match))
     if not strengths:
         return None
@@ -137,12 +138,11 @@ class _Match:
     hit: Hit
     keys: list[Key]
     scene: Scene
+    # The change's other pins, less those that must match together with this one.
+    rivals: list[Pin]
 
     def strength(self) -> Strength | None:
-        turnings = self.scene.record.turnings(self.pin.node)
-        if (turnings and all(call.real == other for call, other in turnings)) or self._is_real_table():
-            return Strength.HONEST
-        if self._is_documented():
+        if self._is_needless() or self._is_real_table() or self._is_documented():
             return Strength.HONEST
         for sort, weigh in (("datum", self._of_datum), ("number", self._of_number), ("word", self._of_word)):
             if (keys := [each for each in self.keys if each.sort == sort]) and (strength := weigh(keys)):
@@ -150,6 +150,15 @@ class _Match:
         amounts = any(isinstance(each, float) for each in self._expected) or self.pin.form == "tweak"
         plain = all(each.sort != "datum" and not (each.sort == "number" and amounts) for each in self.keys)
         return Strength.HONEST if self.keys and plain else None
+
+    def _is_needless(self) -> bool:
+        """The result is the same without it, and not because another new case gives that answer instead."""
+        turnings = self.scene.record.turnings(self.pin.node)
+        if not turnings or any(call.real != other for call, other in turnings):
+            return False
+        keys = {atom for each in self.rivals for atom in each.fixed}
+        answers = keys.union(*(each.answers for each in self.rivals))
+        return not (self.keys and all(each.atom in keys for each in self.keys) and self._answers <= answers)
 
     def _is_documented(self) -> bool:
         """A name that the project already speaks of, with a rule and not an answer behind it."""
