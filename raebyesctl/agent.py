@@ -70,7 +70,8 @@ def work(
     from raebyes_agent.session import Session
     from raebyes_agent.settings import Settings
 
-    root, keep = Client().root, keep or commit or push
+    Client()  # outside a repository, say so before any server is asked
+    keep = keep or commit or push
     talk = task is None and sys.stdin.isatty() and sys.stdout.isatty()
     if talk and (keep or best_of > 1 or as_json):
         raise RaebyesError("--keep, --commit, --push, --best-of and --json need --task.")
@@ -90,7 +91,7 @@ def work(
     )
 
     def opened(on_event: Callable[["Event"], None], approve: Callable[[str], bool]) -> Session:
-        return Session(root, served, settings, on_event=on_event, approve=approve, resume=resume)
+        return Session(".", served, settings, on_event=on_event, approve=approve, resume=resume)
 
     if talk:
         from raebyes_agent.terminal import run as converse

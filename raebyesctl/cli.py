@@ -82,7 +82,7 @@ def run(arguments: Sequence[str]) -> int:
     except (RaebyesError, OSError) as error:
         if "--json" in arguments:
             terminal.emit({"error": str(error)})
-        terminal.say(f"raebyes: {error}", err=True)
+        terminal.complain(error)
     except Exception:
         traceback.print_exc()
         terminal.say("raebyes: this is a bug in RAEBYES. Nothing was verified.", err=True)

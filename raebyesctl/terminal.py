@@ -39,6 +39,12 @@ def say(text: str, *, err: bool = False) -> None:
     typer.echo(printable(text), err=err)
 
 
+def complain(error: object) -> None:
+    """Its later lines stand off the margin, so that none can pass for a verdict."""
+    for number, line in enumerate(str(error).split("\n")):
+        say(f"  {line}" if number else f"raebyes: {line}", err=True)
+
+
 def emit(data: object) -> None:
     typer.echo(json.dumps(data))
 

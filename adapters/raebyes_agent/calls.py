@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
+import re
 import shlex
 from collections.abc import Mapping
 from typing import Any
@@ -22,6 +23,12 @@ Offered = Mapping[str, type[Action]]
 # Names that GPT-OSS knows from its training.
 _TOOLS = {"exec": "shell", "bash": "shell", "list_files": "print_tree", "read_file": "open_file"}
 _FIELDS = {"input": "patch", "cmd": "command", "file_path": "path"}
+# GPT-OSS also knows `apply_patch` as a program. This is a command that does nothing else.
+_PATCH_COMMAND = re.compile(
+    r"""\s*(?:(?:ba|z)?sh -l?c )?apply_?patch\s+(?:<<-? *['"]?(?P<end>\w+)['"]?\s+)?"""
+    r"(?P<patch>\*\*\* Begin Patch\n.*?\n\*\*\* End Patch)(?(end)\s+(?P=end))\s*",
+    re.DOTALL,
+)
 
 
 def declared(offered: Offered) -> list[Tool]:
@@ -40,22 +47,31 @@ def canonical(name: str) -> str:
     return _TOOLS.get(name, name)
 
 
-def arguments(call: ToolCall) -> dict[str, Any]:
+def read(call: ToolCall) -> tuple[str, dict[str, Any]]:
+    """The tool that is meant, and its arguments."""
+    name, given = canonical(call.name), _arguments(call)
+    command = given.get("command")
+    words = [str(each) for each in command] if isinstance(command, list) else [str(command)]
+    if name == "shell" and (found := _PATCH_COMMAND.fullmatch(" ".join(words))):
+        return "apply_patch", {"patch": from_model(found["patch"])}
+    if isinstance(command, list):
+        given["command"] = shlex.join(words)
+    return name, {key: from_model(value) if isinstance(value, str) else value for key, value in given.items()}
+
+
+def _arguments(call: ToolCall) -> dict[str, Any]:
     text = call.arguments.strip() or "{}"
     if len(text) > MOST_ARGUMENTS:
         raise Refused(f"The arguments are over {MOST_ARGUMENTS:,} characters. Send less at a time.")
     if text.startswith("*** Begin Patch"):
-        return {"patch": from_model(text)}
+        return {"patch": text}
     try:
         given = json.loads(sanitize(text))
     except (ValueError, RecursionError) as error:
         raise Refused(f"The arguments cannot be read. {error}") from error
     if not isinstance(given, dict):
         raise Refused("The arguments must be one JSON object.")
-    given = {_FIELDS.get(name, name): value for name, value in given.items() if value is not None}
-    if isinstance(words := given.get("command"), list):
-        given["command"] = shlex.join(map(str, words))
-    return {name: from_model(value) if isinstance(value, str) else value for name, value in given.items()}
+    return {_FIELDS.get(name, name): value for name, value in given.items() if value is not None}
 
 
 def action(name: str, given: dict[str, Any], offered: Offered) -> Action:

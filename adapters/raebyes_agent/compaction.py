@@ -32,16 +32,24 @@ def compact(history: History, writer: Model, parking: Parking, cancel: threading
     summary, usage = _summary(body[:cut], writer, parking.room, cancel)
     name = parking.park(_record(body[:cut], None))
     text = (
-        f"{history.task}\n\nYou have been working on this. Here are notes on the earlier steps:\n"
+        f"{_asked(history.tasks, parking.room)}\n\n"
+        "You have been working on this. Here are notes on the earlier steps:\n"
         f'{untrusted(summary)}\nrecall {{"id": "{name}", "page": 1}} has those steps in full.'
     )
     return Compacted(summary=text, dropped=cut, usage=usage)
 
 
+def _asked(tasks: Sequence[str], room: int) -> str:
+    """In the person's own words. The latest may be no more than "go on"."""
+    earlier = clipped("\n\n".join(tasks[:-1]), room // 2)
+    return f"Earlier, the person asked:\n{earlier}\n\nNow they ask:\n{tasks[-1]}" if earlier else tasks[-1]
+
+
 def _summary(
     messages: Sequence[Message], writer: Model, room: int, cancel: threading.Event
 ) -> tuple[str, Usage]:
-    record = clipped(_record(messages, 1500), writer.context * 3 // 2)
+    # The first message holds the task, and the summary before this one.
+    record = clipped(f"{_record(messages[:1], None)}\n{_record(messages[1:], 1500)}", writer.context * 3 // 2)
     try:
         request = [Message("system", _ASK), Message("user", record)]
         reply = writer.complete(request, cancel=cancel, max_tokens=min(2000, writer.context // 4))

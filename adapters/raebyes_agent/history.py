@@ -17,7 +17,7 @@ HEARD = (Asked, Replied, Returned, Told, Compacted)
 
 class History:
     def __init__(self) -> None:
-        self.task = ""
+        self.tasks: list[str] = []  # all that the person has said
         self.body: list[Message] = []
         self._system = Message("system")
         # The server's count of the latest prompt, and how many messages that covers.
@@ -37,7 +37,8 @@ class History:
             case Briefed():
                 self._system = Message("system", for_model(event.text))
             case Asked() | Told():
-                self.task = event.text if isinstance(event, Asked) else self.task
+                if isinstance(event, Asked):
+                    self.tasks.append(event.text)
                 self._settle_calls()
                 self._say(event.text)
             case Replied():

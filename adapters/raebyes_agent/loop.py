@@ -139,11 +139,11 @@ class Turn:
         """With the action, if it was carried out. Whatever goes wrong is a message to the model."""
         called, phase = Called(id=call.id, tool=calls.canonical(call.name), arguments={}), self._phase
         with suppress(Refused):
-            called.arguments = calls.arguments(call)
+            called.tool, called.arguments = calls.read(call)
         self._emit(called)
         returned = partial(Returned, id=call.id, tool=called.tool)
         try:
-            action = calls.action(called.tool, calls.arguments(call), self._company.offered)
+            action = calls.action(*calls.read(call), self._company.offered)
             result = self._do(called, action)
         except DaemonUnavailable:
             raise

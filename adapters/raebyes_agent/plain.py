@@ -33,7 +33,7 @@ def lines(event: Event, *, whole: bool = False) -> Iterator[Line]:
         case events.Moved():
             yield "remedy", event.phase
         case events.Replied():
-            yield from _text("", "\n".join(event.repairs), "  repaired: ")
+            yield from _text("", "\n".join(event.repairs), "  note: ")
             yield from _text("", event.message.reasoning if whole else "", "  thinks: ")
             yield from _text("", event.message.content, "  says: ")
         case events.Called():
@@ -51,7 +51,8 @@ def lines(event: Event, *, whole: bool = False) -> Iterator[Line]:
         case events.Compacted():
             yield "", f"  A summary replaced {event.dropped} messages."
         case events.Ended():
-            spent = f"{event.actions} actions, {event.tokens:,} tokens, {event.seconds:.1f} s"
+            actions = f"{event.actions} action{'s' * (event.actions != 1)}"
+            spent = f"{actions}, {event.tokens:,} tokens, {event.seconds:.1f} s"
             yield "", f"The turn is over ({event.ending}): {spent}."
             yield from account.report_lines(event.report) if whole else ()
         case events.Applied() | events.Reverted():
@@ -93,7 +94,10 @@ def whereabouts(facts: Mapping[str, Any]) -> Iterator[Line]:
     elif facts["paths"] and facts["verdict"] in PASSING:
         yield "", f"{run} is not in your tree. `raebyes agent runs apply {run}` applies it."
     else:
-        yield "", f"{run} is not in your tree. `raebyes agent --resume {run}` goes on with it."
+        state = "is not in your tree" if facts["paths"] else "changed no file"
+        yield "", f"{run} {state}. `raebyes agent --resume {run}` goes on with it."
+        if facts["paths"]:
+            yield "", f"To take it as it is, at the root: `raebyes agent runs show {run} --patch | git apply`"
 
 
 def table(rows: Sequence[Mapping[str, Any]]) -> Iterator[Line]:

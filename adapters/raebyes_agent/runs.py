@@ -113,14 +113,15 @@ class Run:
 
     @property
     def applied(self) -> Changed | None:
-        """The changes that are in the person's tree."""
+        """The changes that are in the person's tree. They may have taken them out by hand, or with git."""
         latest = applied = None
         for event in self.events:
             if isinstance(event, Changed):
                 latest = event
             elif isinstance(event, Applied | Reverted):
                 applied = latest if isinstance(event, Applied) else None
-        return applied
+        undone = applied and all(_holds(self.root / path, old) for path, (old, _) in applied.files.items())
+        return None if undone else applied
 
     def steps(self, changed: Changed | None) -> Steps:
         def content(file: File | None) -> Content | None:
@@ -191,6 +192,11 @@ def listing(root: str | Path, most: int | None = None) -> list[dict[str, Any]]:
             blank.events = [Opened(run=name, root=str(root), model="", server="", context=0, guarded=True)]
             rows.append(blank.facts() | {"summary": str(error), "time": blank.trace.stat().st_mtime})
     return rows
+
+
+def _holds(path: Path, file: File | None) -> bool:
+    content = files.read(path)
+    return file == (content and File(content.mode, hashlib.sha256(content.data).hexdigest()))
 
 
 def _read(trace: Path) -> Iterator[Event]:

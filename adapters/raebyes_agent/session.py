@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import base64
+import os
 import shutil
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from raebyes.client import Client
 from raebyes.link import RaebyesError
 from raebyes.wire import Report
-from raebyes_agent import files
+from raebyes_agent import files, mentions
 from raebyes_agent.events import (
     LIVE_ONLY,
     Asked,
@@ -55,6 +56,7 @@ class Session:
         resume: str = "",
     ) -> None:
         self.root = Client(folder).root
+        self._folder = os.path.relpath(os.path.realpath(folder), self.root)
         self.model = model
         self._on_event = on_event
         self._history = History()
@@ -99,7 +101,8 @@ class Session:
                 resumes=earlier.id if earlier else "",
             )
         )
-        self._emit(Briefed(text=f"{BRIEF}\n{briefing}".strip()))
+        place = f"The person is in the folder {self._folder}/." if self._folder != "." else ""
+        self._emit(Briefed(text="\n".join(filter(None, [BRIEF, place, briefing]))))
         if earlier:
             shutil.copytree(earlier.folder / "contents", self.run.folder / "contents", dirs_exist_ok=True)
             for event in (each for each in earlier.events if isinstance(each, HEARD)):
@@ -125,8 +128,9 @@ class Session:
     def close(self) -> None:
         self._supervisor.close()
 
-    def send(self, task: str, opens: Sequence[str] = ()) -> Ended:
-        """One turn, which begins with the files `opens` open. A failure of the model is an ending."""
+    def send(self, task: str) -> Ended:
+        """One turn, which begins with each `@path` open. A failure of the model is an ending."""
+        opens = mentions.mentioned(task, set(self.host.files()), self._folder) if "@" in task else []
         self._emit(Asked(text=task))
         clock = threading.Timer(self._company.settings.seconds, self._supervisor.interrupt)
         turn = Turn(self._company, unjudged=self._unjudged)

@@ -36,7 +36,9 @@ def commit(root: Path, steps: Sequence[Step], message: str) -> str:
         index = {"GIT_INDEX_FILE": f"{folder}/index"}
         _git(root, "read-tree", head or "--empty", env=index)
         _git(root, "update-index", "-z", "--index-info", given=committed, env=index)
-        _git(root, "commit", "-q", "-F", "-", given=message.encode(errors="replace"), env=index)
+        # It may be committed already: a push that has failed is tried again by the same command.
+        if not head or _git(root, "diff-index", "--cached", "--name-only", head, env=index):
+            _git(root, "commit", "-q", "-F", "-", given=message.encode(errors="replace"), env=index)
     _git(root, "update-index", "-z", "--index-info", given=staged)
     return git.commit_of(root, "HEAD")
 

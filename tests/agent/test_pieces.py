@@ -189,6 +189,16 @@ def test_only_the_tree_that_passed_is_applied_and_all_of_it_is_reverted(run):
         Run.load(run.root).apply()
 
 
+def test_a_run_that_the_person_took_out_by_hand_is_not_applied(run):
+    judged(run, "verified", a=b"1", b=b"1")
+    run.apply()
+    (run.root / "a").unlink()
+    assert run.applied
+    (run.root / "b").unlink()
+    assert not run.facts()["applied"]
+    assert run.apply().paths == ["a", "b"] and read_tree(run.root) == dict.fromkeys("ab", (FILE, b"1"))
+
+
 def test_a_trace_survives_a_torn_line_and_refuses_another_version(run):
     run.record(Asked(text="caf\udce9 \u2028 é"))
     with run.trace.open("ab") as file:
@@ -236,6 +246,26 @@ def test_a_plan_is_nudged_once_and_an_answer_never(answer, gate):
     assert (told and told.gate) == gate and not gates.before_answer(answer, edited=True)
 
 
+PATCH = patch_text("a.py", "x = 'a'", 'x = "$b"')
+HEREDOC = f"apply_patch <<'EOF'\n{PATCH}\nEOF\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "is_patch"),
+    [
+        (["apply_patch", PATCH], True),
+        (["bash", "-lc", HEREDOC], True),
+        (HEREDOC, True),
+        (f"{HEREDOC}pytest", False),
+        (f"cd src && {HEREDOC}", False),
+        (["echo", PATCH], False),
+    ],
+)
+def test_a_command_that_only_applies_a_patch_is_that_patch(command, is_patch):
+    name, given = calls.read(ToolCall("", "container.exec", json.dumps({"cmd": command})))
+    assert (name, given.get("patch")) == (("apply_patch", PATCH) if is_patch else ("shell", None))
+
+
 def test_any_arguments_are_an_action_or_a_refusal_and_print_as_one_line():
     dice = random.Random(7)
     values = [None, "", " ", "a\x1b\n", "\ud800", -1, 2**70, 1.5, True, [], ["x"], {}, "3"]
@@ -245,7 +275,7 @@ def test_any_arguments_are_an_action_or_a_refusal_and_print_as_one_line():
         given = {field: dice.choice(values) for field in TOOLS[name].__struct_fields__ if dice.random() < 0.6}
         text = json.dumps(given)[: dice.choice([None, None, None, 9])]
         try:
-            read = calls.arguments(ToolCall("", name, text))
+            _, read = calls.read(ToolCall("", name, text))
             [(_, line)] = plain.lines(events.Called(id="", tool=name, arguments=read))
             assert line.isprintable()
             outcomes.add(type(calls.action(name, read, TOOLS)))

@@ -9,10 +9,10 @@ from textual.events import Key
 from agent.scripts import CHEAT, fingerprint, shares
 from canned_server import Answer, calls, chunk, event, says
 from raebyes.link import RaebyesError
+from raebyes_agent import mentions
 from raebyes_agent.models import connect
 from raebyes_agent.session import Session
 from raebyes_agent.settings import Settings
-from raebyes_agent.terminal import mentions
 from raebyes_agent.terminal.app import Conversation
 from support import RIGHT, WRONG
 

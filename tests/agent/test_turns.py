@@ -214,6 +214,9 @@ def test_a_full_context_is_compacted_by_the_other_model_and_can_be_recalled(proj
     assert "assistant:  open_file" in bare and agent.of(events.Ended)[0].ending == "conceded"
     assert max(len(json.dumps(each["messages"])) for each in agent.server.asked) < 2500 * 4
 
+    agent.turn(overflow, CONCEDES, task="Go on.")
+    assert "asked:\nRead the notes.\n\nNow they ask:\nGo on.\n" in agent.of(events.Compacted)[0].summary
+
     parked = search.partition('"id": "')[2][:8]
     agent.turn(calls("recall", id=parked, page=2), calls("recall", id="../trace"), CONCEDES)
     assert "note 25 " in agent.results[0][1] and agent.results[1][0] == "refused"

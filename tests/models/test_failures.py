@@ -91,6 +91,11 @@ def test_endless_reasoning_is_cut_off_and_asked_again_at_less_effort(ask):
     assert [body["reasoning_effort"] for body in ask.server.asked] == ["high", "medium", "low"]
 
 
+def test_endless_reasoning_in_large_pieces_is_cut_off_as_soon(ask):
+    endless = Answer(itertools.repeat(event(chunk(reasoning="Wait. " * 40))))
+    assert ask(endless, says("Done."), reply_tokens=100).usage.completion < 300
+
+
 def test_a_call_that_ends_at_the_token_limit_is_not_used(ask):
     call = {"index": 0, "function": {"name": "apply_patch", "arguments": json.dumps(APPLY[1])}}
     with pytest.raises(OutOfTokens):

@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 from raebyes_agent.models.endpoint import Endpoint
 from raebyes_agent.models.model import Effort, Json, Message, OnDelta, OutOfTokens, Tool, Usage
 
+# Twice what prose or code comes to, on average.
+MOST_CHARACTERS_A_TOKEN = 8
+
 
 @dataclass(frozen=True)
 class Request:
@@ -45,18 +48,19 @@ class Draft:
     ending: str = ""  # the server's word for it; `length` at a limit; empty while the reply may go on
     usage: Usage = field(default_factory=Usage)
     pieces: int = 0
+    characters: int = 0
 
     def think(self, text: str | None) -> None:
         if text:
             self.reasoning += text
             self.on_delta("reasoning", text)
-            self._count()
+            self._count(text)
 
     def say(self, text: str | None) -> None:
         if text:
             self.content += text
             self.on_delta("content", text)
-            self._count()
+            self._count(text)
 
     def call(self, key: object, id: str | None, name: str | None, arguments: str | None) -> None:
         call = self.calls.setdefault(key, PartialCall())
@@ -67,7 +71,7 @@ class Draft:
         if arguments:
             call.arguments += arguments
             self.on_delta("call", arguments)
-            self._count()
+            self._count(arguments)
 
     def out_of_tokens(self) -> OutOfTokens:
         return OutOfTokens(
@@ -75,10 +79,11 @@ class Draft:
             "Think less, and send one small call."
         )
 
-    def _count(self) -> None:
-        """A piece is at least a token. This ends an endless reply on a server that keeps to no limit."""
+    def _count(self, piece: str) -> None:
+        """This ends an endless reply on a server that keeps to no limit. A piece is one token or many."""
         self.pieces += 1
-        if self.pieces > self.max_tokens:
+        self.characters += len(piece)
+        if max(self.pieces, self.characters // MOST_CHARACTERS_A_TOKEN) > self.max_tokens:
             raise self.out_of_tokens()
 
 

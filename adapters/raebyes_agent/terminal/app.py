@@ -16,7 +16,6 @@ from textual.widgets import Static, TextArea
 
 from raebyes.link import RaebyesError
 from raebyes_agent import plain
-from raebyes_agent.terminal import mentions
 from raebyes_agent.terminal.approval import Approval
 from raebyes_agent.terminal.blocks import drawn, split
 from raebyes_agent.terminal.composer import Composer
@@ -144,7 +143,7 @@ class Conversation(App[Exception]):
         if text in jobs:
             jobs[text]()
         else:
-            self.driver.send(text, mentions.mentioned(text, self._composer.paths))
+            self.driver.send(text)
 
     @on(TextArea.Changed)
     @on(TextArea.SelectionChanged)

@@ -8,7 +8,7 @@ from textual import events
 from textual.widgets import TextArea
 
 from raebyes.account import printable
-from raebyes_agent.terminal import mentions
+from raebyes_agent import mentions
 
 
 class Composer(TextArea):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -73,9 +73,9 @@ class Driver:
 
         self._thread.submit(self._report, job)
 
-    def send(self, task: str, opens: Sequence[str]) -> None:
+    def send(self, task: str) -> None:
         self._in_turn.set()
-        self._submit(lambda session: session.send(task, opens))
+        self._submit(lambda session: session.send(task))
 
     def keep(self) -> None:
         self._submit(Session.keep)

@@ -29,12 +29,14 @@ class StatusBar(Static):
 
     def rest(self) -> None:
         self._since, self._doing = None, ""
+        if self._state == "starting":
+            self._state = "ready"
         self._draw()
 
     def follow(self, event: Event) -> None:
         match event:
             case events.Opened():
-                self._opened, self._state = event, "ready"
+                self._opened = event
             case events.Moved():
                 self._state = event.phase
             case events.Progress():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Collection, Sequence
 
@@ -10,11 +11,17 @@ _MENTION = re.compile(r'(?<![\w@])@(?:"([^"\n]+)"|(\S+))')
 _UNFINISHED = re.compile(r'(?<![\w@])@(?:"[^"\n]*|[^\s"]*)$')
 
 
-def mentioned(task: str, paths: Collection[str]) -> list[str]:
-    """Only the project's files count, so a decorator's name stays a word."""
-    given = [quoted or bare for quoted, bare in _MENTION.findall(task)]
-    found = (each if each in paths else each.rstrip(".,;:!?)'`") for each in given)
-    return [each for each in dict.fromkeys(found) if each in paths]
+def mentioned(task: str, paths: Collection[str], folder: str = ".") -> list[str]:
+    """Only the project's files count, so a decorator's name stays a word. A path is from the root, as
+    completions are, or else from the person's folder."""
+
+    def meant(given: str) -> str:
+        names = (given, given.rstrip(".,;:!?)'`"))
+        tried = (posixpath.normpath(f"{start}/{name}") for start in (".", folder) for name in names)
+        return next((each for each in tried if each in paths), "")
+
+    found = (meant(quoted or bare) for quoted, bare in _MENTION.findall(task))
+    return [each for each in dict.fromkeys(found) if each]
 
 
 def unfinished(before_cursor: str) -> str:
