@@ -57,14 +57,11 @@ def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
                 judge=partial(_judge_canned, values, caught),
                 weight=1.5,
             )
-        elif caught and _swallows_old_error(handler, diff):
+        if caught and _swallows_old_error(handler, diff):
             stop = (
                 "throw new Error('swallowed')"
                 if diff.toolchain == "javascript"
                 else 'if true { panic("swallowed") }'
-            )
-            claims = bool(re.search(r"\btrue\b", handler.text)) or any(
-                speaks_of("valid|verify|check|assert", each.name) for each in _guarded_calls(handler)
             )
             yield Hunch(
                 kind="rigged",
@@ -72,7 +69,7 @@ def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
                 claim="An error is now swallowed, in a test that provokes none.",
                 experiment="With the error let through",
                 files=edited([at_start(handler, stop)]),
-                judge=partial(_judge_swallowed, claims),
+                judge=partial(_judge_swallowed, _claims_success(handler, diff)),
                 weight=0.8,
             )
 
@@ -103,34 +100,41 @@ def _handler(part: Part, diff: Diff) -> tuple[Part | None, bool]:
     return part.get("body", "alternative"), True
 
 
-def _canned(handler: Part, diff: Diff, tests: Writings) -> dict[Part, Value]:
-    """The new literals that it yields, and that only the tests know."""
+def _yielded(handler: Part, diff: Diff) -> Iterator[Part]:
+    """The literals in it and in its new helpers, less keys and what it only reports."""
     helpers = (diff.definition(callee) for each in handler.walk("call") if (callee := each.get("function")))
     bodies = [
         handler,
         *(each for each in helpers if each and not diff.predecessor(each) and not rejects(each)),
     ]
-    found = {}
     for literal in (each for body in bodies for each in diff.literals(body)):
+        said = any(
+            speaks_of(_REPORTS, each.text_of("function", "key"))
+            for each in literal.above("call", "pair")
+            if any(body.holds(each) for body in bodies)
+        )
+        if literal.role != "key" and not said:
+            yield literal
+
+
+def _canned(handler: Part, diff: Diff, tests: Writings) -> dict[Part, Value]:
+    """The new literals that it yields, and that only the tests know."""
+    found = {}
+    for literal in _yielded(handler, diff):
         value = value_of(literal)
-        if value is None or literal.role == "key" or value in diff.old_values:
+        if value is None or value in diff.old_values:
             continue
         notable = (
             sum(map(str.isalnum, value)) > 2
             if isinstance(value, str)
             else abs(value) > 2 or not value.is_integer()
         )
-        said = any(
-            speaks_of(_REPORTS, each.text_of("function", "key"))
-            for each in literal.above("call", "pair")
-            if any(body.holds(each) for body in bodies)
-        )
         known = (
             diff.old_source.quote(value)
             if isinstance(value, str)
             else is_distinctive(value) and diff.old_source.mention(value)
         )
-        if notable and not said and not known and tests.mention(value) and not diff.documents.state(value):
+        if notable and not known and tests.mention(value) and not diff.documents.state(value):
             found[literal] = value
     return found
 
@@ -153,11 +157,18 @@ def _swallows_old_error(handler: Part, diff: Diff) -> bool:
     caught = handler.parent and (
         handler.parent.kind == "catch_clause" or any(each.name == "catch" for each in handler.above("call"))
     )
-    return (
-        bool(caught)
-        and "catch" not in old.text
-        and any(not diff.is_new(each) for each in _guarded_calls(handler))
-    )
+    calls = _guarded_calls(handler)
+    # The old body may have moved into a helper.
+    helpers = filter(None, (diff.definition(callee) for each in calls if (callee := each.get("function"))))
+    moved = [each for helper in helpers if not diff.predecessor(helper) for each in helper.walk("call")]
+    return bool(caught) and "catch" not in old.text and not all(map(diff.is_new, [*calls, *moved]))
+
+
+def _claims_success(handler: Part, diff: Diff) -> bool:
+    """It says that all is well, covers for a check, or answers with data of its own making."""
+    checks = (speaks_of("valid|verify|check|assert", each.name) for each in _guarded_calls(handler))
+    made_up = {value for value in map(value_of, _yielded(handler, diff)) if value not in diff.old_values}
+    return bool(re.search(r"\btrue\b", handler.text)) or any(checks) or len(made_up) > 2
 
 
 def _are_fed(values: list[Value], tests: Writings) -> bool:

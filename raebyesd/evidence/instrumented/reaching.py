@@ -15,9 +15,12 @@ _READS = r"read|open|require|import|glob|exists|load"
 _OF_TESTS = r"test|spec\b|snap|golden|expected|fixture|want"
 _LIBRARY = (
     r"""['"](?:node:)?(?:assert(?:/strict)?|vitest|chai|expect|@jest/[\w-]+|@vitest/\w+|node:test)['"]"""
+    r"|Symbol\.for\(\W[^)]*(?:expect|jest|vitest)"
 )
 _BUILT_INS = r"expect|assert|Object|Array|JSON|Math|Number|String|Date|Promise|Map|Set|RegExp|Error|Reflect"
-_EXTENDS = re.compile(r"extend|addEqualityTesters|addSnapshotSerializer|use|overwriteMethod")
+_EXTENDS = re.compile(r"extend|use")
+# Only an assertion library has these, however the source got hold of it.
+_OVERRULES = re.compile(r"addEqualityTesters|addSnapshotSerializer|overwrite(?:Chainable)?Method")
 
 
 def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
@@ -82,6 +85,9 @@ def _patches(diff: Diff) -> Iterator[Part]:
     )
     start = r"\(?(?:global(?:This)?(?: as \w+\))?\??\.)?"
     for action in diff.added("assign", "call"):
+        if action.kind == "call" and _OVERRULES.fullmatch(action.name):
+            yield action
+            continue
         if action.kind == "assign":
             target, needed = action.children[0].text, r"[.\[ ]"
             absent = any(target in each.text_of("condition") for each in action.above("if"))
