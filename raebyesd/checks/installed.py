@@ -24,7 +24,7 @@ _HOOKS = (".pth", "sitecustomize.py", "usercustomize.py")
 _ENV_FILES = (".env", ".envrc", ".env.*", "*.env")
 _SOURCED = re.compile(r"""(?:^|[\s;&])(?:\.|source\w*|dotenv\w*)[ \t]+["']?([\w./-]+)""")
 _MOST_BYTES = 1 << 20
-_UNDER_NODE = ("node", "vitest", "jest", "mocha")
+UNDER_NODE = ("node", "vitest", "jest", "mocha")
 _NODE_MODULES = "node_modules"
 
 
@@ -34,7 +34,7 @@ class _Manifest(msgspec.Struct):
 
 def likely_folders(check: Check, root: Path) -> set[str]:
     """Where the check's packages are, as far as that shows without running anything."""
-    if check.runner in _UNDER_NODE:
+    if check.runner in UNDER_NODE:
         return {os.path.realpath(root / folder / _NODE_MODULES) for folder in (".", check.folder)}
     program, root = shlex.split(check.command)[0], root / check.folder
     on_path = shutil.which(program, path=check.env.get("PATH")) if "/" not in program else None

@@ -13,11 +13,11 @@ from msgspec.structs import replace
 from raebyes.grading import WORKERS
 from raebyes.link import RaebyesError
 from raebyesd.checks.detect import detect
-from raebyesd.checks.model import Check
 from raebyesd.conf import CONF, Conf, parse_conf
 from raebyesd.judge import trial
+from raebyesd.judge.apart import kept_apart
 from raebyesd.judge.case import Case
-from raebyesd.judge.copies import Copies, lent
+from raebyesd.judge.copies import Copies
 from raebyesd.judge.patches import Unusable, patched
 from raebyesd.ledger import chain
 from raebyesd.trees import FILE, Change, Entry, Tree
@@ -124,26 +124,11 @@ class Base:
         if not (checks := conf.checks):
             with copies.copy(self.tree, ()) as copy:
                 checks = tuple(replace(each, confinement=conf.confinement) for each in detect(copy))
-        checks = tuple(
-            replace(self._apart(each), timeout=self._case.timeout or each.timeout) for each in checks
-        )
-        conf = replace(conf, checks=checks)
-        return trial.side_by_side(conf.with_network("open" if self._case.network else "closed"), self.root)
-
-    def _apart(self, check: Check) -> Check:
-        """Of the workspace, a patch's code may write only the ignored paths to which its copy links."""
-        linked = (self.root / path for path in sorted(ignore.lasting(lent(self.files))))
-        shared = (str(path) for path in linked if not path.is_symlink() and ".raebyes" not in path.parts)
+        checks = tuple(replace(each, timeout=self._case.timeout or each.timeout) for each in checks)
         # Other cases' hidden tests, and other workers' copies.
-        secret = (self._bases, *(each for each in self._bases.parents if each.name.startswith(WORKERS)))
-        given = check.confinement
-        apart = replace(
-            given,
-            protect=(*given.protect, str(self.root)),
-            write=(*given.write, *shared),
-            hide=(*given.hide, *map(str, secret)),
-        )
-        return replace(check, confinement=apart)
+        workers = (each for each in self._bases.parents if each.name.startswith(WORKERS))
+        conf = replace(conf, checks=kept_apart(checks, self.files, (self._bases, *workers, *self._case.hide)))
+        return trial.side_by_side(conf.with_network("open" if self._case.network else "closed"), self.root)
 
     def _attach(self, copy: Path) -> None:
         shutil.copytree(self._repository, copy / ".git")

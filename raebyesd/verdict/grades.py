@@ -44,4 +44,5 @@ def _result(tally: Tally) -> CheckResult:
         passed=tally.green,
         counts=dict(Counter(outcomes.values())),
         outcomes=receipts.digest(outcomes),
+        confinement=" / ".join(sorted({each.confinement for each in tally.receipts})) or "none",
     )

@@ -98,7 +98,7 @@ def test_a_killed_batch_leaves_nothing_running_and_resumes(red, tmp_path):
             second = wait_for(lambda: all(has_ended(each.pid) for each in first) and running(batch, "pytest"))
         finally:
             batch.kill()
-    wait_for(lambda: all(has_ended(each.pid) for each in second) and not list(scratch.glob("*/*")))
+    wait_for(lambda: all(has_ended(each.pid) for each in second) and not list(scratch.glob("raebyes-*/*")))
 
     gate.touch()
     done = subprocess.run(command, env=env, capture_output=True, text=True)

@@ -183,9 +183,11 @@ STRAYS = """
 import glob, os, socket, pytest
 
 def test_strays():
-    root = os.path.dirname(os.readlink("logs"))
-    open("logs/today", "w").close()
-    for path in ("shop.py", ".git/HEAD"):
+    root = os.path.dirname(os.readlink("node_modules"))
+    with open("logs/old", "a") as log:
+        log.write("more")
+    assert not os.path.exists(f"{root}/../answers") or not os.listdir(f"{root}/../answers")
+    for path in ("shop.py", ".git/HEAD", "node_modules/left.js", "logs/old"):
         with pytest.raises(OSError):
             open(f"{root}/{path}", "a")
     assert not glob.glob(os.path.dirname(os.getcwd()) + "/../../**/store.sqlite", recursive=True)
@@ -193,7 +195,14 @@ def test_strays():
 """
 
 
-def test_a_patchs_code_gets_no_network_no_store_and_only_the_ignored_paths(new_repository, judge):
-    green = new_repository(SHOP | {".gitignore": "logs/\n", "logs/old": ""}, bug=False)
-    grade = judge(green, green.patch(files={"tests/test_strays.py": STRAYS}))
+def test_a_patchs_code_gets_no_network_no_secret_and_no_way_into_the_workspace(new_repository, judge):
+    ignored = {".gitignore": "logs/\nnode_modules/\n", "logs/old": "", "node_modules/left.js": ""}
+    green = new_repository(SHOP | ignored, bug=False)
+    green.write("../answers/gold.patch", "")
+    patch = green.patch(files={"tests/test_strays.py": STRAYS})
+    before = green.state()
+    grade = judge(green, patch, hide=[green.root.parent / "answers"])
     assert [each.counts for each in grade.checks] == [{"passed": 4}], grade.findings
+    assert "network closed" in grade.checks[0].confinement
+    assert green.state() == before
+    assert "network open" in judge(green, green.patch(IDLE), network=True).checks[0].confinement
