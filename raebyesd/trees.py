@@ -7,14 +7,11 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+
+from raebyesd.entries import Entries
+from raebyesd.entries import Entry as Entry
 
 FILE, EXECUTABLE, SYMLINK = 0o100644, 0o100755, 0o120000
-
-
-class Entry(NamedTuple):
-    mode: int
-    digest: str
 
 
 def digest_of(content: bytes) -> str:
@@ -46,20 +43,29 @@ class Tree:
         rows = (row.split(" ", 2) for row in os.fsdecode(listing).split("\0")[:-1])
         return cls({path: Entry(int(mode, 8), digest) for mode, digest, path in rows}, load)
 
+    @cached_property
+    def _shared(self) -> Entries:
+        return Entries.of(self.entries)
+
     def listing(self) -> bytes:
-        rows = (f"{entry.mode:o} {entry.digest} {path}\0" for path, entry in sorted(self.entries.items()))
-        return os.fsencode("".join(rows))
+        return b"".join(self._shared.listing())
 
     @cached_property
     def hash(self) -> str:
-        return digest_of(self.listing())
+        digest = hashlib.sha256()
+        for piece in self._shared.listing():
+            digest.update(piece)
+        return digest.hexdigest()
+
+    def differing(self, other: Tree) -> frozenset[str]:
+        """Every path that only one of the two has, or that they have in different forms."""
+        return self._shared.differing(other._shared)
 
     def with_entries(self, entries: Mapping[str, Entry | None]) -> Tree:
         """A copy in which each given path has that entry, or is gone."""
         if not entries:
             return self
-        merged = {**self.entries, **entries}
-        return Tree({path: entry for path, entry in merged.items() if entry}, self.load)
+        return Tree(self._shared.patched(entries), self.load)
 
     def with_paths_from(self, other: Tree, paths: Iterable[str]) -> Tree:
         """A copy with `other`'s version of these paths. Both trees must load from one store."""
@@ -86,4 +92,4 @@ class Change:
     @cached_property
     def paths(self) -> frozenset[str]:
         """Every path that was added, removed or altered."""
-        return frozenset(path for path, _ in self.before.entries.items() ^ self.after.entries.items())
+        return self.before.differing(self.after)

@@ -186,11 +186,12 @@ class Judge:
             conf = parse_conf(baseline.read(CONF))
         except RaebyesError as error:
             return self.without_runs(str(error))
-        with self.bench.reserved(job):
+        with self.bench.reserved(job) as waited:
             self.surroundings.look(conf.checks)
             errand = Errand(self.bench, conf, baseline, set(self.keeper.state.accepted), job)
             disturbed = errand.run() if run else frozenset()
-            change = Change(baseline, self.keeper.files.snapshot().tree)
+            if run or waited:
+                change = Change(baseline, self.keeper.files.snapshot().tree)
             assessment = self.assess(change, conf, job)
         assessment = unsettled(assessment, disturbed)
         # No further run would earn a receipt, so no guard may ask for one.

@@ -78,16 +78,16 @@ class Bench:
         self._reads: dict[str, frozenset[str]] = {}
 
     @contextmanager
-    def reserved(self, job: Job) -> Iterator[None]:
-        """One run at a time, scratch copies included: suites share ports and databases."""
-        if self._lock.locked():
+    def reserved(self, job: Job) -> Iterator[bool]:
+        """One run at a time, scratch copies included: suites share ports and databases. True after a wait."""
+        if waited := not self._lock.acquire(blocking=False):
             job.progress("Waiting for a check that is already running")
-        while not self._lock.acquire(timeout=0.05):
+        while waited and not self._lock.acquire(timeout=0.05):
             if job.cancel.is_set():
                 raise Cancelled
         try:
             self._surroundings.look(self._conf().checks)
-            yield
+            yield waited
         finally:
             self._lock.release()
 
@@ -247,6 +247,6 @@ class Bench:
 
 
 def _disturbed(before: Snapshot, after: Snapshot, conf: Conf) -> frozenset[str]:
-    touched = {path for path, _ in before.stamps.items() - after.stamps.items() if path.endswith(_CODE)}
+    touched = {path for path in before.touched_by(after) if path.endswith(_CODE)}
     touched -= {path for path in touched if sparing.is_generated(path, before.tree, conf)}
     return Change(before.tree, after.tree).paths | touched

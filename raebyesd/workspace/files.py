@@ -2,23 +2,40 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import stat
 import threading
-import time
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from raebyesd.trees import EXECUTABLE, FILE, SYMLINK, Entry, Tree
 from raebyesd.workspace import git
-from raebyesd.workspace.ignore import OUTER, Ignores, folders_above, may_be_in_tree, outer_rules, read_rules
+from raebyesd.workspace.ignore import (
+    OUTER,
+    Ignores,
+    folders_above,
+    may_be_in_tree,
+    outer_rules,
+    parent,
+    read_rules,
+)
+from raebyesd.workspace.stamps import (
+    NOTHING,
+    UNREACHABLE,
+    Listing,
+    Stamp,
+    is_fine,
+    is_settled,
+    packed_stamps,
+    stamp_in,
+    stamp_of,
+)
 from raebyesd.workspace.store import Store
 
-# Inode, mode, size, mtime and ctime. A process can put mtime back, but not ctime.
-Stamp = tuple[int, int, int, int, int]
-
-_SECOND = 1_000_000_000
 # The marks of another repository, a virtual environment and cargo's `target`.
 _FOREIGN = frozenset({".git", "pyvenv.cfg", ".rustc_info.json"})
 
@@ -26,9 +43,21 @@ _FOREIGN = frozenset({".git", "pyvenv.cfg", ".rustc_info.json"})
 @dataclass(frozen=True)
 class Snapshot:
     tree: Tree
-    stamps: dict[str, Stamp] = field(default_factory=dict)
+    listings: Mapping[str, Listing] = field(default_factory=dict)
     # The topmost paths that were left out. A folder's ends with a slash.
     outside: list[str] = field(default_factory=list)
+
+    def touched_by(self, later: Snapshot) -> Iterator[str]:
+        """The files that were written since, even if with the same bytes."""
+        for folder, listing in self.listings.items():
+            if (now := later.listings.get(folder, NOTHING)) is not listing:
+                paths = (folder + name for name, _ in listing.stamps().items() - now.stamps().items())
+                yield from (path for path in paths if path in self.tree)
+
+
+class _Kept(NamedTuple):
+    paths: frozenset[str]
+    folders: set[str]
 
 
 class Files:
@@ -43,13 +72,14 @@ class Files:
         self._index = git.git_path(root, "index")
         self._tracked: tuple[Stamp | None, frozenset[str]] = (None, frozenset())
         self._pinned: frozenset[str] = frozenset()
-        self._kept: tuple[frozenset[str], set[str]] | None = None
-        self._known: dict[str, tuple[Stamp, Entry]] = {}
+        self._kept, self._stale = _Kept(frozenset(), set()), True
+        # Of the last walk: what its listings were made under, and the tree that their stamps stand for.
+        self._rules: tuple[Ignores, _Kept] | None = None
+        self._walked = self.last.tree
 
     def pin(self, paths: Iterable[str]) -> None:
         with self._lock:
-            self._pinned = frozenset(paths)
-            self._kept = None
+            self._pinned, self._stale = frozenset(paths), True
 
     def snapshot(self) -> Snapshot:
         """Stat every file. This is what verdicts and receipts rest on."""
@@ -71,96 +101,122 @@ class Files:
         """The last tree with just these paths looked at again: quick, and only as good as the hints."""
         with self._lock:
             old = self.last
+            known = cache(lambda folder: old.listings.get(folder, NOTHING).sure_stamps())
             found: dict[str, Entry | None] = {}
             for path in paths:
                 if path in old.tree or not (self.ignores.hides(path) or path.startswith(tuple(old.outside))):
-                    stamp = _stamp(f"{self.root}/{path}")
-                    entry = stamp and self._entry(path, stamp)
+                    stamp, folder = stamp_of(f"{self.root}/{path}"), parent(path)
+                    same = stamp and stamp == known(folder).get(path[len(folder) :])
+                    entry = self._walked.entries.get(path) if same else stamp and self._read(path, stamp)
                     if entry != old.tree.entries.get(path):
                         found[path] = entry
-            self.last = Snapshot(old.tree.with_entries(found), old.stamps, old.outside)
+            self.last = replace(old, tree=old.tree.with_entries(found))
             return self.last.tree
 
     def _walk(self, *, learn: bool, read: bool = True) -> Snapshot:
-        kept, kept_folders = self._always_kept()
-        entries, stamps, outside = {}, {}, []
+        before, rules = self.last.listings, (self.ignores, self._always_kept())
+        listed = before if read and self._rules and all(map(operator.is_, rules, self._rules)) else {}
+        listings: dict[str, Listing] = {}
+        changes: dict[str, Entry | None] = {}
         folders = [""]
         while folders:
             folder = folders.pop()
-            children = _children(f"{self.root}/{folder}")
-            if folder and folder not in kept_folders and not _FOREIGN.isdisjoint(children):
-                outside.append(folder)
+            try:
+                descriptor = os.open(f"{self.root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
+            except UNREACHABLE:
                 continue
-            if learn and ".gitignore" in children:
-                self.ignores.add(folder, read_rules(self.root / folder / ".gitignore"))
-            children.pop(".git", None)
-            for name, child in children.items():
-                path = folder + name
-                if child.is_dir(follow_symlinks=False):
-                    path += "/"
-                    (folders if path in kept_folders or not self.ignores.hides(path) else outside).append(
-                        path
-                    )
-                elif path not in kept and self.ignores.hides(path):
-                    outside.append(path)
-                elif read and (stamp := _stamp(child.path)) and (entry := self._entry(path, stamp)):
-                    entries[path], stamps[path] = entry, stamp
-        for path in self._known.keys() - entries.keys():
-            del self._known[path]
-        same = entries == self.last.tree.entries
-        self.last = Snapshot(self.last.tree if same else Tree(entries, self._store.load), stamps, outside)
+            try:
+                listing, stamp = listed.get(folder, NOTHING), stamp_in(os.fstat(descriptor))
+                if listing.stamp != stamp:
+                    listing = self._list(folder, descriptor, stamp, rules[1], learn)
+                if not read:
+                    listing = replace(listing, names=())
+                listing = self._stamped(folder, descriptor, listing, before.get(folder, NOTHING), changes)
+            finally:
+                os.close(descriptor)
+            listings[folder] = listing
+            folders += listing.folders
+        for folder in before.keys() - listings.keys():
+            changes |= dict.fromkeys(folder + name for name in before[folder].names)
+        self._rules = rules if read else None
+        outside = [path for listing in listings.values() for path in listing.outside]
+        self.last = Snapshot(self._tree_with(changes), listings, outside)
         return self.last
 
-    def _always_kept(self) -> tuple[frozenset[str], set[str]]:
-        stamp = _stamp(str(self._index))
+    def _tree_with(self, changes: dict[str, Entry | None]) -> Tree:
+        """The last tree itself where nothing differs, since much is cached by the tree."""
+        tree = self._walked.with_entries(changes)
+        if not self._walked.entries:
+            tree = self._store.akin(tree)
+        self._walked = tree if tree.differing(self.last.tree) else self.last.tree
+        return self._walked
+
+    def _list(self, folder: str, descriptor: int, stamp: Stamp, kept: _Kept, learn: bool) -> Listing:
+        # A file system with whole seconds may be one that does not keep its folders' times.
+        own = stamp if is_fine(stamp) and is_settled(stamp) else None
+        children = _children(descriptor)
+        if folder and folder not in kept.folders and not _FOREIGN.isdisjoint(children):
+            return Listing(own, outside=[folder])
+        if learn and ".gitignore" in children:
+            self.ignores.add(folder, read_rules(self.root / folder / ".gitignore"))
+        children.pop(".git", None)
+        names: list[str] = []
+        folders: list[str] = []
+        outside: list[str] = []
+        for name, is_folder in children.items():
+            path = f"{folder}{name}/" if is_folder else folder + name
+            if path not in (kept.folders if is_folder else kept.paths) and self.ignores.hides(path):
+                outside.append(path)
+            elif is_folder:
+                folders.append(path)
+            else:
+                names.append(name)
+        return Listing(own, names, folders, outside)
+
+    def _stamped(
+        self, folder: str, descriptor: int, listing: Listing, old: Listing, changes: dict[str, Entry | None]
+    ) -> Listing:
+        """With its files' stamps. What differs from `old` is read, and goes into `changes`."""
+        packed = packed_stamps(listing.names, descriptor)
+        if listing is old and packed == old.packed and not old.unsure:
+            return old
+        listing, known, unsure = replace(listing, packed=packed), old.sure_stamps(), set()
+        for name, stamp in listing.stamps().items():
+            if known.pop(name, None) != stamp or stamp is None:
+                settled = stamp and is_settled(stamp)
+                changes[folder + name] = entry = stamp and self._read(folder + name, stamp)
+                if not (settled and entry):
+                    unsure.add(name)
+        changes.update(dict.fromkeys(folder + name for name in known))
+        return replace(listing, unsure=frozenset(unsure))
+
+    def _always_kept(self) -> _Kept:
+        stamp = stamp_of(str(self._index))
         if stamp != self._tracked[0]:
             tracked = git.records(self.root, "ls-files", "-z")
-            self._tracked = stamp, frozenset(filter(may_be_in_tree, tracked))
-            self._kept = None
-        if self._kept is None:
-            paths = self._tracked[1] | self._pinned
-            self._kept = paths, folders_above(paths)
+            self._tracked, self._stale = (stamp, frozenset(filter(may_be_in_tree, tracked))), True
+        if self._stale and (paths := self._tracked[1] | self._pinned) != self._kept.paths:
+            self._kept = _Kept(paths, folders_above(paths))
+        self._stale = False
         return self._kept
 
-    def _entry(self, path: str, stamp: Stamp) -> Entry | None:
-        known = self._known.get(path)
-        if known and known[0] == stamp:
-            return known[1]
-        settled = _is_settled(stamp)
+    def _read(self, path: str, stamp: Stamp) -> Entry | None:
         _, mode, size, _, _ = stamp
         location = f"{self.root}/{path}"
         try:
             if stat.S_ISLNK(mode):
-                entry = Entry(SYMLINK, self._store.add(os.fsencode(os.readlink(location))))
-            elif stat.S_ISREG(mode):
-                entry = Entry(EXECUTABLE if mode & 0o100 else FILE, self._store.add_file(location, size))
-            else:
-                return None
+                return Entry(SYMLINK, self._store.add(os.fsencode(os.readlink(location))))
+            if stat.S_ISREG(mode):
+                return Entry(EXECUTABLE if mode & 0o100 else FILE, self._store.add_file(location, size))
         except (FileNotFoundError, PermissionError):
-            return None  # to a check, too, it is not there
-        if settled:
-            self._known[path] = stamp, entry
-        return entry
-
-
-def _is_settled(stamp: Stamp) -> bool:
-    """Within one tick of the file system's clock, a second write would leave the same stamp."""
-    ctime = stamp[4]
-    tick = _SECOND // 50 if ctime % _SECOND else 2 * _SECOND
-    return time.time_ns() - ctime > tick
-
-
-def _stamp(location: str) -> Stamp | None:
-    try:
-        found = os.lstat(location)
-    except (FileNotFoundError, NotADirectoryError, PermissionError):
+            pass  # to a check, too, it is not there
         return None
-    return found.st_ino, found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
-def _children(location: str) -> dict[str, os.DirEntry[str]]:
+def _children(descriptor: int) -> dict[str, bool]:
+    """Each with whether it is a folder."""
     try:
-        with os.scandir(location) as children:
-            return {child.name: child for child in children}
-    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        with os.scandir(descriptor) as children:
+            return {child.name: child.is_dir(follow_symlinks=False) for child in children}
+    except UNREACHABLE:
         return {}

@@ -17,12 +17,16 @@ import msgspec
 
 from raebyesd.trees import Change
 from raebyesd.workspace import git
+from raebyesd.workspace.stamps import is_settled, stamp_of
 
 _MAKES_A_COMMIT = re.compile(
     r"commit|cherry-pick|revert|am\b|.*\((pick|reword|edit|squash|fixup|continue)\):|.*: Merge made"
 )
 _FETCHES = re.compile(r"fetch|pull")
 _REFLOG_DEPTH = "2000"
+_COMMIT = re.compile(r"[0-9a-f]{40,64}")
+
+_heads: dict[Path, tuple[object, str]] = {}
 
 
 class Position(msgspec.Struct, frozen=True):
@@ -41,8 +45,28 @@ class Mark(msgspec.Struct, frozen=True):
 
 
 def position(root: Path) -> Position:
-    commit, _, branch = git.maybe(root, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").partition("\n")
+    """Git is asked again only when the files that hold its answer have changed, since hooks come here."""
+    sources, (known, answer) = _sources_of_head(root), _heads.get(root, (None, ""))
+    if sources is None or sources != known:
+        answer = git.maybe(root, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+        if answer and sources == _sources_of_head(root):
+            _heads[root] = sources, answer
+    commit, _, branch = answer.partition("\n")
     return Position(commit, "" if branch == "HEAD" else branch, _note(root, "MERGE_HEAD"))
+
+
+def _sources_of_head(root: Path) -> object:
+    """None where it takes git to find them: in a reftable, or behind a symbolic branch."""
+    head = _note(root, "HEAD")
+    if _COMMIT.fullmatch(head):
+        return head
+    if not head.startswith("ref: refs/heads/") or head.endswith("/.invalid"):
+        return None
+    common = _note(root, "commondir") or "."
+    if loose := _note(root, f"{common}/{head.removeprefix('ref: ')}"):
+        return (head, loose) if _COMMIT.fullmatch(loose) else None
+    packed = stamp_of(f"{_git_folder(root) / common}/packed-refs")
+    return (head, packed) if packed and is_settled(packed) else None
 
 
 @cache

@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import platformdirs
 
@@ -23,6 +24,7 @@ from raebyesd.workspace.git import git_path
 VERSION = 1
 PIN = "raebyes-store"  # in the git folder
 LARGE = 8 << 20  # a file past this size is copied, never held in memory
+_SMALL = 4096  # to compress less than a disk block takes longer than to read, hash and store it
 _SPARE_PAGES = 256
 
 
@@ -84,6 +86,10 @@ def unpin(root: Path) -> None:
     git_path(root, PIN).unlink(missing_ok=True)
 
 
+def _packed(content: bytes) -> bytes:
+    return zlib.compress(content, 1 if len(content) > _SMALL else 0)
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -92,6 +98,8 @@ class Store:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._large.mkdir(exist_ok=True)
         self._lock = threading.Lock()
+        self._trees: WeakValueDictionary[str, Tree] = WeakValueDictionary()
+        self._model: Tree | None = None
         self._db = sqlite3.connect(folder / "store.sqlite", check_same_thread=False)
         try:
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
@@ -129,12 +137,12 @@ class Store:
         digest = digest_of(content)
         with self._writing():
             if not self._db.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone():
-                self._db.execute("INSERT INTO blobs VALUES (?, ?)", (digest, zlib.compress(content, 1)))
+                self._db.execute("INSERT INTO blobs VALUES (?, ?)", (digest, _packed(content)))
         return digest
 
     def add_file(self, path: str, size: int) -> str:
         if size <= LARGE:
-            with open(path, "rb") as file:
+            with open(path, "rb", 0) as file:
                 return self.add(file.read())
         with open(path, "rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -168,10 +176,21 @@ class Store:
 
     def add_tree(self, tree: Tree) -> str:
         """Keep the listing of a tree whose files are already here."""
-        return self.add(tree.listing())
+        if tree.hash not in self._trees:
+            self.add(tree.listing())
+            if tree.load == self.load:
+                self._trees[tree.hash] = tree
+        return tree.hash
 
     def tree(self, tree_hash: str) -> Tree:
-        return Tree.from_listing(self.load(tree_hash), self.load)
+        return self._trees.get(tree_hash) or self.akin(Tree.from_listing(self.load(tree_hash), self.load))
+
+    def akin(self, tree: Tree) -> Tree:
+        """The same files, sharing their table with the last such tree's, so that the two compare quickly."""
+        if self._model:
+            tree = self._model.with_paths_from(tree, tree.differing(self._model))
+        self._model = tree
+        return tree
 
     def read(self, name: str) -> str | None:
         with self._lock:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import threading
+from collections.abc import Callable
 
 from watchdog import events
 from watchdog.observers import Observer
@@ -12,7 +13,7 @@ from watchdog.observers.api import ObservedWatch
 
 from raebyesd.trees import Tree
 from raebyesd.workspace.files import Files, Snapshot
-from raebyesd.workspace.ignore import CACHES, folders_above, parent
+from raebyesd.workspace.ignore import CACHES, folders_above
 
 MOST_WATCHES = 128  # each is a thread
 MOST_HINTS = 10_000
@@ -41,6 +42,8 @@ class Watcher(events.FileSystemEventHandler):
         self._hints_lock = threading.Lock()
         self._lock = threading.Lock()
         self._lost = True
+        # Gets each path that is hinted at, or nothing where anything may have changed.
+        self.on_hint: Callable[[str], None] = lambda _: None
         self._observer.start()
 
     def glance(self) -> Tree:
@@ -67,6 +70,9 @@ class Watcher(events.FileSystemEventHandler):
                 self._lost |= not all(CACHES.match_file(f"{path}/") for path in paths)
             else:
                 self._hints.update(paths)
+            lost = self._lost
+        for path in [""] if lost else paths:
+            self.on_hint(path)
 
     def _watch(self, plan: set[tuple[str, bool]]) -> None:
         # A watch ends with its folder, and one of the same name may have taken its place.
@@ -87,5 +93,8 @@ def _plan(snapshot: Snapshot) -> set[tuple[str, bool]]:
     """Folders to watch, and whether recursively: never into `.git`, a virtualenv or the like."""
     foreign = (path for path in snapshot.outside if path.endswith("/") and not CACHES.match_file(path))
     shallow = folders_above(foreign) | {""}
-    deep = {folder for folder in folders_above(snapshot.tree.entries) - shallow if parent(folder) in shallow}
+    inside = (
+        folder for above in shallow & snapshot.listings.keys() for folder in snapshot.listings[above].folders
+    )
+    deep = set(inside).difference(shallow, snapshot.outside)
     return {(folder, False) for folder in shallow} | {(folder, True) for folder in deep}

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import logging
-import os
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -19,10 +17,8 @@ from raebyesd.guards.hubs.worker import Worker
 from raebyesd.guards.model import Context
 from raebyesd.guards.vault.guard import Vault
 from raebyesd.trees import Change, Tree
-from raebyesd.workspace.ignore import folders_above
 
 TICK = 0.5
-IDLE_SHARE = 0.01  # of a core, at most, goes on looking for changes that no hook has told of
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +40,8 @@ class Atlas:
         self._writing = threading.Lock()
         self._charted: tuple[Tree, Tree] | None = None
         self._rendered: bytes | None = None
-        self._lookout = _Lookout(context)
+        self._stirred = False
+        context.watcher.on_hint = self._hinted
         self._thread = threading.Thread(target=self._keep_up, daemon=True)
 
     def start(self) -> None:
@@ -95,6 +92,11 @@ class Atlas:
             if (content := self._rendered) and content != self._vault.read(lockfile.PATH):
                 self._vault.write(lockfile.PATH, content)
 
+    def _hinted(self, path: str) -> None:
+        """For edits that no hook tells of. A glance at every hint would store each state of a growing log."""
+        if not path or matters(path):
+            self._stirred = True
+
     def _keep_up(self) -> None:
         last_failure = ""
         while not self._context.closing.is_set():
@@ -113,45 +115,11 @@ class Atlas:
         if not self.ready.is_set():
             self._context.watcher.glance()  # starts the watches, and misses what changes meanwhile
             files.snapshot()
-        if self._lookout.sees_change(files.last.tree):
+        if self._stirred and not self._context.bench.running:
+            self._stirred = False
             self._context.watcher.glance()
         trees = self.stored_baseline(), files.last.tree
         if trees != self._charted:
             self.chart_of(Change(*trees))
         self.publish()
         self._on_tick()
-
-
-class _Lookout:
-    """Notices edits that no hook tells of.
-
-    Asking the watcher on every tick would do that too, but would store each state of a growing log.
-    """
-
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._tree: Tree | None = None
-        self._places: list[str] = []
-        self._stamps: dict[str, int] = {}
-        self._next = 0.0
-        self._moved = False
-
-    def sees_change(self, tree: Tree) -> bool:
-        if time.monotonic() < self._next or self._context.bench.running:
-            return False
-        if tree is not self._tree:
-            # A folder's stamp tells of a new file.
-            places = {"", *folders_above(tree.entries), *filter(matters, tree.entries)}
-            self._tree, self._places = tree, [f"{self._context.keeper.root}/{each}" for each in places]
-        start = time.thread_time()
-        stamps = {place: _stamp(place) for place in self._places}
-        self._next = time.monotonic() + (time.thread_time() - start) / IDLE_SHARE
-        # The watcher's hint may lag behind the stamp, so each change is looked for twice.
-        moved_before, self._moved, self._stamps = self._moved, stamps != self._stamps, stamps
-        return self._moved or moved_before
-
-
-def _stamp(location: str) -> int:
-    with suppress(OSError):
-        return os.lstat(location).st_ctime_ns
-    return 0

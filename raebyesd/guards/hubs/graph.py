@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from raebyes.link import RaebyesError
-from raebyesd.guards.hubs.imports import READERS, reader_of
+from raebyesd.guards.hubs.imports import READERS, python, reader_of
 from raebyesd.guards.hubs.imports.model import Links
 from raebyesd.languages.facts import Role
 from raebyesd.languages.memo import Memo
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 MOST_FILES = 20_000
 
-_graphs: Memo[Graph] = Memo(4, lambda _: 1)
+_graphs: Memo[Graph] = Memo(2, lambda _: 1)
 
 
 class TooLarge(RaebyesError):
@@ -33,15 +33,50 @@ def matters(path: str) -> bool:
     return bool(reader_of(path)) or any(reader.steers(path) for reader in READERS.values())
 
 
-def graph_of(tree: Tree) -> Graph:
-    relevant = Tree({path: entry for path, entry in tree.entries.items() if matters(path)}, tree.load)
-    if len(relevant.entries) > MOST_FILES:
+class _Last:
+    """Each tree is much like the one before it, and is worked out from that."""
+
+    sifted = Tree.of({}), Tree.of({})
+    built: tuple[Tree, dict[str, object], Graph] | None = None
+
+
+def code_of(tree: Tree) -> Tree:
+    """The files that matter."""
+    whole, code = _Last.sifted
+    code = code.with_paths_from(tree, filter(matters, tree.differing(whole)))
+    _Last.sifted = tree, code
+    if len(code.entries) > MOST_FILES:
         raise TooLarge(f"The tree has more than {MOST_FILES:,} files of code, so no import graph is kept.")
-    readers = dict.fromkeys(READERS.values())
-    return _graphs.get(
-        relevant.hash,
-        lambda: Graph({path: each for reader in readers for path, each in reader.links(relevant).items()}),
+    return Tree(code.entries, tree.load)
+
+
+def graph_of(tree: Tree) -> Graph:
+    code = code_of(tree)
+    return _graphs.get(code.hash, lambda: _unaltered(code) or _built(code))
+
+
+def _unaltered(code: Tree) -> Graph | None:
+    """The last graph, if only the insides of its files' functions have changed, as in most edits."""
+    if not (built := _Last.built):
+        return None
+    old, outlines, graph = built
+    changed = code.differing(old)
+    same = all(
+        path in code and path in outlines and python.outline(path, code) == outlines[path] for path in changed
     )
+    return graph if same else None
+
+
+def _built(code: Tree) -> Graph:
+    readers = dict.fromkeys(READERS.values())
+    graph = Graph({path: each for reader in readers for path, each in reader.links(code).items()})
+    outlines = {
+        path: python.outline(path, code, each.role)
+        for path, each in graph.files.items()
+        if path.endswith(".py")
+    }
+    _Last.built = code, outlines, graph
+    return graph
 
 
 class Graph:
@@ -66,10 +101,14 @@ class Graph:
 
     def dependents(self, path: str) -> tuple[str, ...]:
         """The source files that depend on this one directly."""
-        return tuple(sorted(self._sources.predecessors(path))) if path in self._sources else ()
+        return self._dependents.get(path, ())
 
     def hubs(self, threshold: int) -> list[str]:
-        return sorted(path for path in self._sources if len(self._sources.pred[path]) >= threshold)
+        return [path for path, dependents in self._dependents.items() if len(dependents) >= threshold]
+
+    @cached_property
+    def _dependents(self) -> Mapping[str, tuple[str, ...]]:
+        return {path: tuple(sorted(self._sources.predecessors(path))) for path in sorted(self._sources)}
 
     @cached_property
     def cycles(self) -> Mapping[str, int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import msgspec
 
@@ -23,7 +23,7 @@ class Hub:
 
 
 def render(hubs: Iterable[Hub]) -> bytes:
-    rows = ",".join(f"\n{json.dumps(asdict(hub))}" for hub in sorted(hubs, key=lambda hub: hub.id))
+    rows = ",".join(f"\n{json.dumps(vars(hub))}" for hub in sorted(hubs, key=lambda hub: hub.id))
     return f'{{"version": {VERSION}, "hubs": [{rows}\n]}}\n'.encode()
 
 

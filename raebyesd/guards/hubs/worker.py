@@ -7,6 +7,7 @@ contents that the child asks for. The child ends when its input does, however th
 
 from __future__ import annotations
 
+import gc
 import pickle
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from contextlib import suppress
 from typing import IO, Any
 
 from raebyes.link import RaebyesError
-from raebyesd.guards.hubs.graph import matters
+from raebyesd.guards.hubs.graph import code_of
 from raebyesd.guards.hubs.imports import reader_of
 from raebyesd.guards.hubs.survey import Survey, survey
 from raebyesd.trees import Change, Entry, Tree
@@ -33,31 +34,38 @@ class Worker:
     def survey(self, change: Change, threshold: int) -> Survey:
         if self._child and self._child.poll() is not None:
             self.close()
-        news = _news(self._sent.before, change.before), _news(self._sent.after, change.after)
-        if self._last and self._last[0] == threshold and not any(news):
-            self._sent = change
-            return self._last[1]
-        if not self._child and all(sum(1 for path in each if reader_of(path)) <= threshold for each in news):
+        change, last = Change(code_of(change.before), code_of(change.after)), self._last
+        news = _news(self._sent.before, change.before)
+        if last and last[0] == threshold and not news and not change.after.differing(self._sent.after):
+            return last[1]
+        trees = change.before, change.after
+        if not self._child and all(
+            sum(1 for path in each.entries if reader_of(path)) <= threshold for each in trees
+        ):
             return Survey()  # too few files to hold a hub, and not worth a process
         try:
-            answer = self._ask((*news, threshold), change)
+            answer = self._ask((news, _news(*trees), threshold), change)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             self.close()
             raise RaebyesError(f"The process that builds the import graph ended: {error!r}") from error
         self._sent, self._last = change, None
         if isinstance(answer, RaebyesError):
             raise answer
+        if answer is None:
+            assert last
+            answer = last[1]
         self._last = threshold, answer
         return answer
 
-    def _ask(self, request: object, change: Change) -> Survey | RaebyesError:
+    def _ask(self, request: object, change: Change) -> Survey | RaebyesError | None:
+        """None for the same answer as before."""
         child = self._child = self._child or subprocess.Popen(
             [sys.executable, "-P", "-m", __name__], cwd="/", stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
         assert child.stdin and child.stdout
         _send(child.stdin, request)
         while True:
-            answer: tuple[bool, str] | Survey | RaebyesError = pickle.load(child.stdout)
+            answer: tuple[bool, str] | Survey | RaebyesError | None = pickle.load(child.stdout)
             if not isinstance(answer, tuple):
                 return answer
             is_new, digest = answer
@@ -71,8 +79,7 @@ class Worker:
 
 
 def _news(old: Tree, new: Tree) -> dict[str, Entry | None]:
-    paths = () if old is new else Change(old, new).paths
-    return {path: new.entries.get(path) for path in paths if matters(path)}
+    return {path: new.entries.get(path) for path in new.differing(old)}
 
 
 def _send(pipe: IO[bytes], message: object) -> None:
@@ -85,19 +92,22 @@ def _serve(source: IO[bytes], sink: IO[bytes]) -> None:
         _send(sink, wanted)
         return pickle.load(source)
 
-    before, after = (
-        Tree({}, lambda digest: fetch(False, digest)),
-        Tree({}, lambda digest: fetch(True, digest)),
-    )
+    before = Tree({}, lambda digest: fetch(False, digest))
+    last: Survey | RaebyesError | None = None
     while True:
-        older, newer, threshold = pickle.load(source)
-        before, after = before.with_entries(older), after.with_entries(newer)
+        news, changed, threshold = pickle.load(source)
+        before = before.with_entries(news)
+        after = Tree(before.with_entries(changed).entries, lambda digest: fetch(True, digest))
+        answer: Survey | RaebyesError
         try:
-            _send(sink, survey(Change(before, after), threshold))
+            answer = survey(Change(before, after), threshold)
         except RaebyesError as error:
-            _send(sink, error)
+            answer = error
+        _send(sink, None if answer == last else answer)
+        last = answer
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)  # a graph is many objects and little garbage
     with suppress(EOFError, BrokenPipeError, KeyboardInterrupt, pickle.UnpicklingError):
         _serve(sys.stdin.buffer, sys.stdout.buffer)

@@ -54,6 +54,11 @@ def links(tree: Tree) -> Mapping[str, Links]:
     return found
 
 
+def outline(path: str, tree: Tree, role: Role | None = None) -> object:
+    """All that `links` takes from one file's content."""
+    return facts_at(tree, path), role or _role(path, tree)
+
+
 def is_traceable(path: str, tree: Tree) -> bool:
     content = tree.read(path) or b""
     if tree.entries[path].mode == SYMLINK or len(content) > MOST_BYTES or layout.shadows_runner(path):
