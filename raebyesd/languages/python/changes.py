@@ -87,6 +87,8 @@ def _within_budget(change: Change, found: Mapping[str, Reach]) -> tuple[dict[str
 def _is_wanted(keys: set[Key], chunk: Chunk, inherit: bool = False) -> bool:
     if inherit and chunk.owner and ((), chunk.owner[0]) in keys:
         return True
+    if chunk.kind:
+        return (chunk.owner, chunk.name) in keys
     return any((each.owner, each.name) in keys for each in chunk.definitions)
 
 

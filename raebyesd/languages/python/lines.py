@@ -7,6 +7,8 @@ their line numbers, which LibCST takes three times as long to compute as the par
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 MAX_BRACKETS = 40
@@ -24,6 +26,11 @@ _FORMATTED = "|".join(rf"(?<=\b[fFtT]){q}(?>(?:[^{q}\\{{\n]++|\\.|\{{\{{|{_FIELD
 _STRING = f"{_TRIPLE}|{_FORMATTED}|{_ONE_LINE}"
 _STOP = re.compile(rf"""(?>(?:[^][(){{}}"'#\\\n]++|{_STRING}|#[^\n]*+|\\.?|["'])*)([][(){{}}\n]|\Z)""", re.S)
 _BLANKS = re.compile(r"(?>(?:[ \t\f]*+(?:#[^\n]*+)?\n)*)([ \t\f]*)")
+# Most lines close their brackets on the spot, and then one match takes the whole line.
+_INLINE = rf"""[^][(){{}}"'#\\\n]++|(?<![fFtT])(?!\"\"\"|''')(?:{_ONE_LINE})"""
+_INNERMOST = rf"[(\[{{](?>(?:{_INLINE})*)[)\]}}]"
+_BRACKETED = rf"[(\[{{](?>(?:{_INLINE}|{_INNERMOST})*)[)\]}}]"
+_SIMPLE = re.compile(rf"\n*+([ \t]*+)(?![\f#\n])(?>(?:{_INLINE}|{_BRACKETED})*)\n")
 _TOKEN = re.compile(rf"{_STRING}|#[^\n]*+|\w+|\S", re.S)
 
 
@@ -32,6 +39,9 @@ class Line(NamedTuple):
     end: int
     number: int
     indent: str
+
+
+_line: Callable[[tuple[int, int, int, str]], Line] = partial(tuple.__new__, Line)  # in half the time
 
 
 class TooDeep(Exception):
@@ -45,20 +55,32 @@ class TooDeep(Exception):
 def logical_lines(text: str) -> list[Line]:
     """`text` ends with a line break. After a bracket that never closes, the rest is one line."""
     lines: list[Line] = []
-    end = counted = 0
-    number = 1
-    while (blanks := _BLANKS.match(text, end)) and blanks.end() < len(text):
-        start, end, depth = blanks.start(1), blanks.end(), 0
-        number += text.count("\n", counted, start)
-        counted = start
-        while (stop := _STOP.match(text, end)) and end < len(text):
-            end = stop.end()
-            if stop[1] != "\n":
-                depth += 1 if stop[1] in "([{" else -1
-            elif depth <= 0:
-                break
+    end, number = 0, 1
+    while True:
+        while simple := _SIMPLE.match(text, end):
+            start = simple.start(1)
+            number += start - end + 1
+            end = simple.end()
+            lines.append(_line((start, end, number - 1, simple[1])))
+        blanks = _BLANKS.match(text, end)
+        if not blanks or blanks.end() >= len(text):
+            return lines
+        start = blanks.start(1)
+        number += text.count("\n", end, start)
+        end = _end_of_line(text, blanks.end())
         lines.append(Line(start, end, number, blanks[1].replace("\f", "")))
-    return lines
+        number += text.count("\n", start, end)
+
+
+def _end_of_line(text: str, end: int) -> int:
+    depth = 0
+    while (stop := _STOP.match(text, end)) and end < len(text):
+        end = stop.end()
+        if stop[1] != "\n":
+            depth += 1 if stop[1] in "([{" else -1
+        elif depth <= 0:
+            break
+    return end
 
 
 def check_depth(text: str, lines: list[Line]) -> None:

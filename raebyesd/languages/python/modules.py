@@ -9,6 +9,8 @@ import tokenize
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
+from operator import attrgetter
 
 from raebyesd.languages.memo import Memo
 from raebyesd.languages.python.lines import MAX_INDENTS, Line, logical_lines
@@ -41,11 +43,15 @@ class Chunk:
     def block(self) -> Term:
         return parse(self.text, nested=bool(self.owner or self.under))
 
-    @cached_property
+    @property
     def definitions(self) -> tuple[Chunk, ...]:
         """Itself, or the functions and classes in its clauses."""
-        if self.kind or not _CLAUSE.match(self.text) or not {"def", "class"} & self.words:
-            return (self,) if self.kind else ()
+        return (self,) if self.kind else self._in_clauses
+
+    @cached_property
+    def _in_clauses(self) -> tuple[Chunk, ...]:
+        if not _CLAUSE.match(self.text) or not {"def", "class"} & self.words:
+            return ()
         shift = self.line - 1
         lines = [line._replace(number=line.number + shift) for line in logical_lines(self.text)]
         starts = [at for at, line in enumerate(lines) if line.indent == lines[0].indent]
@@ -73,6 +79,7 @@ class Chunk:
         return self.owner, self.text
 
 
+_identity = attrgetter("owner", "text")
 Binding = tuple[Chunk, Term]
 
 
@@ -87,14 +94,15 @@ class Module:
 
     @cached_property
     def identities(self) -> frozenset[tuple[tuple[str, ...], str]]:
-        return frozenset(chunk.identity for chunk in self.flat)
+        return frozenset(map(_identity, self.flat))
 
     @cached_property
     def scope(self) -> Scope:
         return Scope(self.chunks)
 
     def changed_from(self, other: Module) -> list[Chunk]:
-        return [chunk for chunk in self.flat if chunk.identity not in other.identities]
+        new = self.identities - other.identities
+        return list(compress(self.flat, map(new.__contains__, map(_identity, self.flat))))
 
 
 class Scope:
@@ -188,11 +196,13 @@ def chunks_of(
 
 
 def _chunk(text: str, lines: list[Line], owner: tuple[str, ...], under: tuple[str, ...]) -> Chunk:
-    at = next((i for i, line in enumerate(lines) if text[line.start + len(line.indent)] != "@"), 0)
+    first, at = lines[0], 0
+    if text[first.start + len(first.indent)] == "@":
+        at = next((i for i, line in enumerate(lines) if text[line.start + len(line.indent)] != "@"), 0)
     header = _HEADER.match(text, lines[at].start)
     kind, name = header.groups() if header else ("", "")
-    first, body = lines[0], lines[at + 1 :]
-    if kind == "class" and body and len(body[0].indent) > len(first.indent) and len(owner) < MAX_INDENTS:
+    body = lines[at + 1 :] if kind == "class" else []
+    if body and len(body[0].indent) > len(first.indent) and len(owner) < MAX_INDENTS:
         head = f"{text[first.start : lines[at].end]}{body[0].indent}pass\n"
         members = tuple(chunks_of(text, body, (*owner, name), under))
         return Chunk(kind, name, owner, head, first.number, members, under)
@@ -202,4 +212,5 @@ def _chunk(text: str, lines: list[Line], owner: tuple[str, ...], under: tuple[st
 def _flatten(chunks: tuple[Chunk, ...]) -> Iterator[Chunk]:
     for chunk in chunks:
         yield chunk
-        yield from _flatten(chunk.members)
+        if chunk.members:
+            yield from _flatten(chunk.members)

@@ -39,7 +39,7 @@ class Reach:
         return chunk.kind == "def" and chunk.name.startswith(self.prefixes)
 
     def wanted(self) -> set[Key]:
-        chunks = (*self.edit.old.flat, *self.edit.new.flat)
+        chunks = (*self.edit.old.flat, *self.edit.new.flat) if self.everything or self.names else ()
         return self.tests | {
             (each.owner, each.name)
             for chunk in chunks
