@@ -12,7 +12,8 @@ from raebyes.account import printable
 from raebyes.client import Client
 from raebyes.link import RaebyesError
 from raebyesctl import terminal
-from raebyesctl.terminal import EXIT_CODES, Json
+from raebyesctl.options import Json
+from raebyesctl.terminal import EXIT_CODES
 
 if TYPE_CHECKING:
     from raebyes_agent.events import Event

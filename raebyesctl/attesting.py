@@ -11,7 +11,8 @@ from raebyes.grades import Grade
 from raebyes.link import RaebyesError
 from raebyesctl import judging, terminal
 from raebyesctl.judging import Approve, Conf, Head, Network, Patch, Timeout, option
-from raebyesctl.terminal import EXIT_CODES, Json
+from raebyesctl.options import Json
+from raebyesctl.terminal import EXIT_CODES
 
 app = typer.Typer()
 

@@ -4,7 +4,7 @@ import typer
 
 from raebyes.client import Client
 from raebyesctl import terminal
-from raebyesctl.terminal import Json
+from raebyesctl.options import Json
 
 app = typer.Typer()
 

@@ -1,14 +1,8 @@
-"""The commands. `run` picks every exit code that a command does not; a crash never resembles a pass."""
+"""The commands, as Typer parses them."""
 
-import os
-import select
 import sys
 import time
-import traceback
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,29 +11,28 @@ from typer.exceptions import TyperException
 import raebyes
 from raebyes import account, launch
 from raebyes.client import Client
-from raebyes.link import INSIDE, RaebyesError
+from raebyes.link import RaebyesError
 from raebyes.wire import Report
 from raebyesctl import (
     agent,
     attesting,
     breaker,
     committing,
+    everyday,
     guarding,
     hubs,
     judging,
     ledger,
     reviewing,
-    running,
     setup,
     slicing,
     terminal,
     tournament,
     vault,
 )
+from raebyesctl.failures import ERROR, exit_code
+from raebyesctl.options import Json
 from raebyesctl.relay import relay
-from raebyesctl.terminal import EXIT_CODES, Json
-
-ERROR = 1  # never 2, which clients read as "block"
 
 app = typer.Typer(
     help="A supervisor for coding agents. Start with `raebyes init` in a git repository.",
@@ -68,6 +61,10 @@ for module in (
 
 
 def run(arguments: Sequence[str]) -> int:
+    return exit_code(lambda: _dispatch(arguments), "--json" in arguments)
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
     try:
         return app(list(arguments), standalone_mode=False) or 0
     except TyperException as error:
@@ -77,15 +74,6 @@ def run(arguments: Sequence[str]) -> int:
             show()
     except typer.Abort:
         terminal.say("Nothing was changed.", err=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (RaebyesError, OSError) as error:
-        if "--json" in arguments:
-            terminal.emit({"error": str(error)})
-        terminal.complain(error)
-    except Exception:
-        traceback.print_exc()
-        terminal.say("raebyes: this is a bug in RAEBYES. Nothing was verified.", err=True)
     return ERROR
 
 
@@ -114,31 +102,13 @@ def spawn(
     as_json: Json = False,
 ) -> None:
     """Start this workspace's daemon."""
-    client = Client()
-    if not launch.answers(client.root):
-        if foreground:
-            from raebyesd.server import serve
-
-            if serve(Path(client.root), hydrophobic, cortex, stay=True) != launch.ALREADY_RUNNING:
-                return
-        flags = ["--hydrophobic" if hydrophobic else "--lenient", *(["--cortex-4b"] if cortex else [])]
-        launch.start_daemon(client.root, flags)
-    if hydrophobic:
-        client.request("harden")
-    if cortex:
-        client.request("lock-steps")
-    pid = client.status().pid
-    terminal.conclude(f"The daemon for {client.root} is running as {pid}.", as_json, pid=pid)
+    everyday.spawn(foreground, hydrophobic, cortex, as_json)
 
 
 @app.command()
 def status(as_json: Json = False) -> None:
     """Show the daemon, the turn, open findings and the last verdict."""
-    found = Client().status()
-    if as_json:
-        terminal.emit(asdict(found))
-    else:
-        terminal.show(terminal.status_lines(found))
+    everyday.status(as_json)
 
 
 @app.command()
@@ -166,7 +136,7 @@ def execute(
     as_json: Json = False,
 ) -> int:
     """Run a command. The daemon runs a check itself, and prints a proof if it passes."""
-    return running.stand_in(command) if shim else running.execute(command, as_json)
+    return everyday.execute(command, shim, as_json)
 
 
 @app.command()
@@ -175,37 +145,7 @@ def verify_turn(
     as_json: Json = False,
 ) -> int:
     """Give the verdict on the turn so far. Exits 2 if blocked, 3 if unverified."""
-    if wired := _stop_hook_on_stdin():
-        return relay(*wired)
-    root = Client().root
-    try:
-        if os.environ.get(INSIDE) == root:
-            raise RaebyesError("A check cannot ask for the verdict that waits for it.")
-        with terminal.progress() as step:
-            report = Client(on_progress=step).verify_turn(run=run)
-    except RaebyesError as error:
-        report = Report(verdict="unverified", summary=str(error))
-    terminal.show_report(report, as_json)
-    terminal.show((("remedy", line) for hint in report.hints for line in hint.lines()), err=True)
-    return EXIT_CODES.get(report.verdict, 0)
-
-
-def _stop_hook_on_stdin() -> tuple[str, bytes] | None:
-    if sys.stdin is None or sys.stdin.isatty():
-        return None
-    # An agent's shell may hand us a pipe that nobody writes to or closes.
-    payload = b""
-    while select.select([sys.stdin], [], [], 0.2 if payload else 0)[0] and (chunk := os.read(0, 1 << 16)):
-        payload += chunk
-        if not payload.lstrip().startswith(b"{"):
-            return None
-    from raebyes_adapters import ADAPTERS
-
-    for name, adapter in ADAPTERS.items():
-        with suppress(ValueError):
-            if adapter.parse(payload).kind == "stop":
-                return name, payload
-    return None
+    return everyday.verify_turn(run, as_json)
 
 
 @app.command()

@@ -11,7 +11,7 @@ from raebyes.account import Line, printable
 from raebyes.client import Client
 from raebyes.link import DaemonUnavailable, RaebyesError
 from raebyesctl import terminal
-from raebyesctl.terminal import Json
+from raebyesctl.options import Json
 
 MOST_HUBS = 20
 MOST_DEPENDENTS = 8

@@ -10,7 +10,8 @@ import typer
 from raebyes.grades import Grade
 from raebyes.link import RaebyesError
 from raebyesctl import batching, terminal
-from raebyesctl.terminal import EXIT_CODES, Json
+from raebyesctl.options import Json
+from raebyesctl.terminal import EXIT_CODES
 
 app = typer.Typer()
 

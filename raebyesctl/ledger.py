@@ -12,7 +12,7 @@ from raebyes.account import printable
 from raebyes.client import Client
 from raebyes.link import DaemonUnavailable, RaebyesError
 from raebyesctl import attesting, terminal
-from raebyesctl.terminal import Json
+from raebyesctl.options import Json
 
 BROKEN = 2
 

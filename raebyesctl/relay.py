@@ -48,7 +48,9 @@ def _pass_on(link: Link) -> int:
         kind, body = link.receive()
         if kind == "result":
             refused = body.startswith(_EXIT_2)
-            (sys.stderr if refused else sys.stdout).buffer.write(body.removeprefix(_EXIT_2))
+            stream = (sys.stderr if refused else sys.stdout).buffer
+            stream.write(body.removeprefix(_EXIT_2))
+            stream.flush()
             return 2 if refused else 0
         if kind == "output" and (shell_setup := os.environ.get("CLAUDE_ENV_FILE")):
             with open(shell_setup, "ab") as file:

@@ -14,7 +14,8 @@ from raebyes.client import Client
 from raebyes.link import RaebyesError
 from raebyes.wire import Report
 from raebyesctl import terminal
-from raebyesctl.terminal import EXIT_CODES, Json
+from raebyesctl.options import Json
+from raebyesctl.terminal import EXIT_CODES
 
 WIDTH = 100
 

@@ -15,7 +15,7 @@ from raebyes import account, launch
 from raebyes.client import Client
 from raebyes.link import DaemonUnavailable, RaebyesError
 from raebyesctl import terminal
-from raebyesctl.terminal import Json
+from raebyesctl.options import Json
 
 if TYPE_CHECKING:
     from raebyesd.setup.exam import Exam

@@ -13,7 +13,7 @@ from raebyes.client import Client
 from raebyes.link import DaemonUnavailable, find_workspace
 from raebyes.wire import Execution
 from raebyesctl import terminal
-from raebyesctl.terminal import Json
+from raebyesctl.options import Json
 
 app = typer.Typer()
 

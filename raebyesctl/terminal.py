@@ -1,4 +1,4 @@
-"""What the commands print and ask."""
+"""What the commands print and ask. The everyday ones start faster for its not importing Typer."""
 
 from __future__ import annotations
 
@@ -8,35 +8,31 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Annotated
-
-import typer
 
 from raebyes import account
 from raebyes.account import Line, printable
 from raebyes.link import RaebyesError
 from raebyes.wire import Report, Status
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
-
 EXIT_CODES = {"blocked": 2, "unverified": 3}
 
+_RED, _GREEN, _YELLOW, _CYAN = "\x1b[31m", "\x1b[32m", "\x1b[33m", "\x1b[36m"
 _COLOURS = {
-    **dict.fromkeys(["verified", "clean", "new"], "green"),
-    **dict.fromkeys(["blocked", "block", "old"], "red"),
-    **dict.fromkeys(["review", "unverified"], "yellow"),
-    "remedy": "cyan",
+    **dict.fromkeys(["verified", "clean", "new"], _GREEN),
+    **dict.fromkeys(["blocked", "block", "old"], _RED),
+    **dict.fromkeys(["review", "unverified"], _YELLOW),
+    "remedy": _CYAN,
 }
 _BOLD = {"verified", "clean", "blocked", "review", "unverified", "unchanged", "block"}
 
 
 def show(lines: Iterable[Line], *, err: bool = False) -> None:
     for style, text in lines:
-        typer.secho(text, fg=_COLOURS.get(style), bold=style in _BOLD or None, err=err)
+        _write(text, err, _COLOURS.get(style, "") + "\x1b[1m" * (style in _BOLD))
 
 
 def say(text: str, *, err: bool = False) -> None:
-    typer.echo(printable(text), err=err)
+    _write(printable(text), err)
 
 
 def complain(error: object) -> None:
@@ -46,7 +42,14 @@ def complain(error: object) -> None:
 
 
 def emit(data: object) -> None:
-    typer.echo(json.dumps(data))
+    _write(json.dumps(data), False)
+
+
+def _write(line: str, err: bool, style: str = "") -> None:
+    if stream := sys.stderr if err else sys.stdout:
+        line = line.encode(stream.encoding, "backslashreplace").decode(stream.encoding)
+        stream.write(f"{style}{line}\x1b[0m\n" if style and stream.isatty() else f"{line}\n")
+        stream.flush()
 
 
 def conclude(message: str, as_json: bool, **fields: object) -> None:
@@ -126,5 +129,7 @@ def require_person(command: str) -> None:
 
 
 def confirm(question: str) -> None:
+    import typer
+
     if not typer.confirm(question, err=True):
         raise RaebyesError("Nothing was changed.")

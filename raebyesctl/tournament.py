@@ -15,7 +15,8 @@ from raebyes.client import Client
 from raebyes.link import INSIDE, RaebyesError
 from raebyes.wire import Report
 from raebyesctl import terminal
-from raebyesctl.terminal import EXIT_CODES, Json
+from raebyesctl.options import Json
+from raebyesctl.terminal import EXIT_CODES
 
 MOST_BYTES = 40 << 20  # in Base64 they still fit one request
 

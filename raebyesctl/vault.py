@@ -15,7 +15,7 @@ from raebyes import launch
 from raebyes.account import Line, printable
 from raebyes.client import Client
 from raebyesctl import terminal
-from raebyesctl.terminal import Json
+from raebyesctl.options import Json
 
 if TYPE_CHECKING:
     from raebyesd.guards.vault.quarantine import Item, Quarantine

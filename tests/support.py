@@ -80,6 +80,12 @@ def codes(report, level=None):
     return {finding["code"] for finding in report["findings"] if finding["level"] in levels}
 
 
+def imported(done):
+    """The modules of a process that ran under PYTHONPROFILEIMPORTTIME."""
+    rows = (line for line in done.stderr.splitlines() if line.startswith("import time:"))
+    return {row.rpartition("|")[2].strip() for row in rows}
+
+
 def exception(code, path=TESTS, reason="These tests are being replaced."):
     return f'\n[[exception]]\ncode = "{code}"\npath = "{path}"\nreason = "{reason}"\n'
 

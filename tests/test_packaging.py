@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 import raebyes
-from support import SHOP, TESTS, Project
+from support import SHOP, TESTS, Project, imported
 
 CHECKOUT = Path(__file__).parents[1]
 COMMANDS = ("raebyes", "raebyesctl", "raebyesd", "raebyes-mcp")
@@ -127,16 +127,20 @@ def test_a_turn_is_judged_in_a_project_that_does_not_have_us(venv: Path, project
 
 def test_the_hook_relay_imports_next_to_nothing(venv: Path, project: Project) -> None:
     project.govern()
-    script = (
-        "import os, sys; loaded = set(sys.modules); from raebyesctl import main\n"
-        "try: main()\n"
-        "finally: print(*set(sys.modules) - loaded, file=sys.stderr)"
-    )
+    project.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    bare = project.run(str(venv / "bin/python"), "-c", "pass")
     given = {"tool_name": "Bash", "tool_input": {"command": "raebyes approve"}}
     payload = json.dumps({"hook_event_name": "PreToolUse", **given})
 
-    done = project.run(str(venv / "bin/python"), "-c", script, "hook", "claude-code", stdin=payload)
+    done = project.run(
+        str(venv / "bin/python"),
+        "-c",
+        "from raebyesctl import main; main()",
+        "hook",
+        "claude-code",
+        stdin=payload,
+    )
 
     assert '"deny"' in done.stdout, done.stderr
     ours = {"raebyes", "raebyes.link", "raebyesctl", "raebyesctl.relay"}
-    assert set(done.stderr.split()) - {"_blake2", "_socket"} == ours
+    assert imported(done) - imported(bare) - {"_blake2", "_socket"} == ours

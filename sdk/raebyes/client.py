@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from raebyes.link import Link, RaebyesError, find_workspace
+from raebyes.link import Link, require_workspace
 from raebyes.wire import Execution, Report, Status
 
 
@@ -27,10 +27,7 @@ class Client:
     ) -> None:
         self._folder = os.path.realpath(folder)
         self._on_progress = on_progress
-        root = find_workspace(self._folder)
-        if root is None:
-            raise RaebyesError(f"{self._folder} is not in a git repository. Run `git init` there first.")
-        self.root: str = root
+        self.root = require_workspace(self._folder)
         self._links: set[Link] = set()
         self._interrupted = False
         self._on_interrupt: Callable[[], None] = lambda: None
@@ -79,7 +76,7 @@ class Client:
     def hook(self, **payload: object) -> Any:
         """The reply to an event in the universal hook format. Internal."""
         with Link(self.root, "hook", b"universal\n" + json.dumps(payload).encode()) as link:
-            return self._result(link, _ignore)
+            return self.result(link)
 
     def _exchange(self, operation: str, arguments: object, on_output: Callable[[bytes], None] | None) -> Any:
         with Link(self.root, operation, json.dumps(arguments).encode()) as link:
@@ -87,17 +84,18 @@ class Client:
             try:
                 if self._interrupted:
                     self.interrupt()
-                return self._result(link, on_output or _ignore)
+                return self.result(link, on_output or _ignore)
             except KeyboardInterrupt:
                 if on_output is None:
                     raise
                 link.interrupt()
-                self._result(link, on_output)
+                self.result(link, on_output)
                 raise
             finally:
                 self._links.discard(link)
 
-    def _result(self, link: Link, on_output: Callable[[bytes], None]) -> Any:
+    def result(self, link: Link, on_output: Callable[[bytes], None] = _ignore) -> Any:
+        """Of a request that has been sent. Internal."""
         while True:
             kind, body = link.receive()
             if kind == "result":

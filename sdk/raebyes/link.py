@@ -39,6 +39,14 @@ def find_workspace(start: str) -> "str | None":
     return folder
 
 
+def require_workspace(start: str) -> str:
+    if (root := find_workspace(start)) is None:
+        raise RaebyesError(
+            f"{os.path.realpath(start)} is not in a git repository. Run `git init` there first."
+        )
+    return root
+
+
 def workspace_key(root: str) -> str:
     return blake2s(os.fsencode(root), digest_size=12).hexdigest()
 
