@@ -7,6 +7,7 @@ NODE_TOOLS := vitest@4.1.12 jest@30.5.2 mocha@12.0.3 pnpm@10.34.10 @microsoft/je
 TENSORS := torch==2.13.0 jax
 # For the file that raw Harmony needs.
 VOCABULARY := gpt-tokenizer@3.4.0
+PEER := agent-guard-hooks==0.7.0
 MANAGERS := uv==0.13.15 poetry==2.5.3
 
 PYTHON ?= $(shell for each in python3 python3.14 python3.13 python3.12 python3.11; do \
@@ -19,7 +20,7 @@ NPM_INSTALL := npm install --no-save --no-audit --no-fund --loglevel=error --pre
 # A stamp's name holds a sum of the versions, so that a new pin installs again.
 stamp = .tools/$(1)-$(firstword $(shell echo $($(1)) | cksum)).stamp
 
-.PHONY: help demo test test-ray lint lint-action schemas tools tensors agent-live clean
+.PHONY: help demo test test-ray bench lint lint-action schemas tools tensors agent-live clean
 # Two installs into one environment would trip over each other.
 .NOTPARALLEL:
 
@@ -27,6 +28,7 @@ help:
 	@echo 'make demo   play a cheat, its refusal, the real fix and its proof'
 	@echo 'make test   run the tests (PYTEST_ARGS="-k name" picks some)'
 	@echo 'make lint   run ruff and mypy, and biome and tsc on the TypeScript SDK'
+	@echo 'make bench  time hooks, verdicts and runs at up to 50,000 files (BENCH_ARGS="--sizes 500" picks some)'
 	@echo 'make test-ray     judge a batch on a Ray cluster that loses a node (Linux)'
 	@echo 'make lint-action  check the GitHub Action with actionlint, which must be on PATH'
 	@echo 'make schemas      write schemas/ again, after a change to the conf or the verdict'
@@ -47,6 +49,14 @@ lint: .venv/dev.stamp .tools/sdk.stamp
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	npm run --silent --prefix sdk/js lint
+
+# The environment is like one of pipx's: the package is copied in by a current pip, and there is no setuptools,
+# whose start-up file would slow the bare interpreter that the hooks are compared with.
+bench: | .venv/bin/pip
+	$(PYTHON) -m venv --without-pip .tools/bench
+	.venv/bin/python $(INSTALL) 'pip>=25.2'
+	.venv/bin/python -m pip --python .tools/bench/bin/python install --quiet . pytest $(PEER)
+	.tools/bench/bin/python benchmarks/speed $(BENCH_ARGS)
 
 # It has a target of its own for the size of Ray, and for the minute that a lost node costs.
 test-ray: .venv/dev.stamp
