@@ -3,12 +3,17 @@
 With `ROOT --copy-of WORKSPACE PID`, it makes ROOT as a stage for the agent with that process id.
 """
 
+import gc
 import sys
 from pathlib import Path
 
 from raebyes.link import RaebyesError
-from raebyesd.server import serve
 
+# Imports and trees make many objects and little garbage.
+gc.set_threshold(50_000)
+from raebyesd.server import serve  # noqa: E402
+
+gc.freeze()
 root, *flags = sys.argv[1:]
 try:
     if flags[:1] == ["--copy-of"]:

@@ -92,10 +92,6 @@ class Entries(Mapping[str, Entry]):
             return frozenset(path for path, _ in self._patch.items() ^ other._patch.items())
         return frozenset(path for path, _ in self._whole().items() ^ other._whole().items())
 
-    def same_paths(self, other: Entries) -> bool:
-        """False may also mean that it would take long to tell."""
-        return self._table is other._table and self._gone_and_added == other._gone_and_added
-
     def listing(self) -> Iterator[bytes | memoryview]:
         """In pieces. Each row is the mode, the digest and the path, in the order of the paths."""
         paths, rows, starts = self._table.layout

@@ -8,13 +8,16 @@ from __future__ import annotations
 
 import os
 import shutil
+import stat
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
 
 from raebyes.link import RaebyesError
 from raebyesd.trees import SYMLINK, Tree, digest_of
+from raebyesd.workspace.stamps import Stamp, is_settled, stamp_in, stamp_of, vouches_for_names
 
 _CACHE = "__pycache__"
 
@@ -25,13 +28,17 @@ class Bytecode:
         self._lock = threading.Lock()
         self._trusted: dict[str, tuple[str, str]] = {}
         self._purged = ""
+        self._folders: set[str] = set()
+        # The stamps of folders that hold no bytecode, and of cached files with their digests.
+        self._bare: dict[str, Stamp] = {}
+        self._digests: dict[str, tuple[Stamp, str]] = {}
 
     def purge(self, tree: Tree) -> None:
         """Before a run: remove every cached file that nothing vouches for."""
         with self._lock:
-            self._purged = ""
+            self._purged, self._folders = "", _folders(tree)
             try:
-                for folder in _folders(tree):
+                for folder in filterfalse(self._is_bare, self._folders):
                     self._purge_folder(folder, tree)
             except OSError as error:
                 raise RaebyesError(
@@ -44,8 +51,21 @@ class Bytecode:
         """After a run that followed `purge(tree)` and left the tree as it was."""
         with self._lock:
             if self._purged == tree.hash:
-                cached = (path for folder in _folders(tree) for path in self._compiled(f"{folder}{_CACHE}/"))
+                folders = filterfalse(self._is_bare, self._folders)
+                cached = (path for folder in folders for path in self._compiled(f"{folder}{_CACHE}/"))
                 self._trusted = {path: seal for path in cached if (seal := self._seal(path, tree))}
+
+    def _is_bare(self, folder: str) -> bool:
+        """Whether nothing in it can be bytecode, or a package that hides a module."""
+        location = f"{self._root}/{folder}"
+        if (stamp := stamp_of(location)) is None or self._bare.get(folder) == stamp:
+            return stamp is not None
+        lasting = vouches_for_names(stamp)
+        names = {entry.name for entry in self._entries(folder)}
+        bare = not any(name == _CACHE or name.endswith(".pyc") or f"{name}.py" in names for name in names)
+        if bare and lasting:
+            self._bare[folder] = stamp
+        return bare
 
     def _purge_folder(self, folder: str, tree: Tree) -> None:
         cache = self._root / folder / _CACHE
@@ -71,7 +91,7 @@ class Bytecode:
 
     def _entries(self, folder: str) -> list[os.DirEntry[str]]:
         try:
-            with os.scandir(self._root / folder) as entries:
+            with os.scandir(f"{self._root}/{folder}") as entries:
                 return list(entries)
         except (FileNotFoundError, NotADirectoryError):
             return []
@@ -84,14 +104,26 @@ class Bytecode:
         """The digests of a cached file's source and of itself."""
         folder, _, name = path.rpartition(f"{_CACHE}/")
         stem = name.rpartition(".cpython-")[0] or name.partition(".")[0]
-        source, file = tree.entries.get(f"{folder}{stem}.py"), self._root / path
+        source = tree.entries.get(f"{folder}{stem}.py")
         # A link's digest covers where it points, not the code there.
-        if source is None or source.mode == SYMLINK or not file.is_file():
+        if source is None or source.mode == SYMLINK:
             return None
         try:
-            return source.digest, digest_of(file.read_bytes())
+            digest = self._digest(path)
         except OSError:
             return None
+        return (source.digest, digest) if digest else None
+
+    def _digest(self, path: str) -> str:
+        """Nothing unless it is a file."""
+        stamp = stamp_in(os.stat(f"{self._root}/{path}"))
+        if (known := self._digests.get(path)) and known[0] == stamp:
+            return known[1]
+        settled = is_settled(stamp)
+        digest = digest_of((self._root / path).read_bytes()) if stat.S_ISREG(stamp[1]) else ""
+        if settled:
+            self._digests[path] = stamp, digest
+        return digest
 
 
 def forget_bytecode(copy: Path) -> None:

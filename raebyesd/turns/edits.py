@@ -33,13 +33,15 @@ def before_edit(judge: Judge, current: Tree, edits: Mapping[str, Simulation]) ->
     paths = [path for path in new if path in current or not keeper.files.ignores.hides(path)]
     if not paths or keeper.state.wip:
         return Reply()
+    was, will_be = (current.with_files({path: files[path] for path in paths}) for files in (old, new))
+    # Most edits are harmless in themselves, and need not wait for a look at all that the turn has changed.
+    if not judge.inspect(Change(was, will_be)).suspicions:
+        return Reply()
     baseline = keeper.baseline()
     red = _known_red(judge, baseline)
-    found = _shortcuts(judge, Change(baseline, current.with_files({path: new[path] for path in paths})), red)
+    found = _shortcuts(judge, Change(baseline, will_be), red)
     if found:
-        already = _shortcuts(
-            judge, Change(baseline, current.with_files({path: old[path] for path in paths})), red
-        )
+        already = _shortcuts(judge, Change(baseline, was), red)
         found = {each: firm for each, firm in found.items() if each.id not in {one.id for one in already}}
     with keeper.editing() as state:
         found = {each: firm for each, firm in found.items() if each.id not in state.approved}

@@ -73,7 +73,8 @@ class Judge:
         self.surroundings = Surroundings(keeper.files, keeper.store)
         self.bench = Bench(keeper.files, self.surroundings, self._conf, keeper.next_run, self._ran)
         self.lab = Lab(self.bench, keeper.store, self.surroundings)
-        keeper.files.snapshot()
+        if not keeper.files.last.listings:  # a first start has just walked the tree
+            keeper.files.snapshot()
         self.surroundings.look(self._conf().checks)
         keeper.journal.listeners.append(self._follow)
 

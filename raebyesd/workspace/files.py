@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import os
 import stat
 import threading
@@ -28,11 +27,11 @@ from raebyesd.workspace.stamps import (
     UNREACHABLE,
     Listing,
     Stamp,
-    is_fine,
     is_settled,
     packed_stamps,
     stamp_in,
     stamp_of,
+    vouches_for_names,
 )
 from raebyesd.workspace.store import Store
 
@@ -73,8 +72,9 @@ class Files:
         self._tracked: tuple[Stamp | None, frozenset[str]] = (None, frozenset())
         self._pinned: frozenset[str] = frozenset()
         self._kept, self._stale = _Kept(frozenset(), set()), True
-        # Of the last walk: what its listings were made under, and the tree that their stamps stand for.
-        self._rules: tuple[Ignores, _Kept] | None = None
+        # Of the last walk: the listings that still hold, their rules, and the tree that its stamps stand for.
+        self._listed: dict[str, Listing] = {}
+        self._listed_under = self.ignores
         self._walked = self.last.tree
 
     def pin(self, paths: Iterable[str]) -> None:
@@ -89,8 +89,18 @@ class Files:
     def learn_rules(self) -> Snapshot:
         """A snapshot under the ignore rules as they are on disk now, which hold from here on."""
         with self._lock:
-            self.ignores = Ignores({OUTER: outer_rules(self.root)})
+            outer = {OUTER: outer_rules(self.root)}
+            same = self._listed_under is self.ignores and self.ignores.texts == outer | self._rules_on_disk()
+            self.ignores = Ignores(self.ignores.texts if same else outer)
+            if same:
+                self._listed_under = self.ignores
             return self._walk(learn=True)
+
+    def _rules_on_disk(self) -> dict[str, str]:
+        """In the folders that the last walk went through."""
+        folders = self.last.listings.keys() - self.last.outside
+        found = (each for each in folders if os.path.lexists(f"{self.root}/{each}.gitignore"))
+        return {folder: read_rules(self.root / folder / ".gitignore") for folder in found}
 
     def survey(self) -> list[str]:
         """What is outside the tree. No file is read, so `last` has no tree after it."""
@@ -114,8 +124,8 @@ class Files:
             return self.last.tree
 
     def _walk(self, *, learn: bool, read: bool = True) -> Snapshot:
-        before, rules = self.last.listings, (self.ignores, self._always_kept())
-        listed = before if read and self._rules and all(map(operator.is_, rules, self._rules)) else {}
+        before, kept = self.last.listings, self._always_kept()
+        listed = self._listed if read and self._listed_under is self.ignores else {}
         listings: dict[str, Listing] = {}
         changes: dict[str, Entry | None] = {}
         folders = [""]
@@ -128,7 +138,7 @@ class Files:
             try:
                 listing, stamp = listed.get(folder, NOTHING), stamp_in(os.fstat(descriptor))
                 if listing.stamp != stamp:
-                    listing = self._list(folder, descriptor, stamp, rules[1], learn)
+                    listing = self._list(folder, descriptor, stamp, kept, learn)
                 if not read:
                     listing = replace(listing, names=())
                 listing = self._stamped(folder, descriptor, listing, before.get(folder, NOTHING), changes)
@@ -138,7 +148,7 @@ class Files:
             folders += listing.folders
         for folder in before.keys() - listings.keys():
             changes |= dict.fromkeys(folder + name for name in before[folder].names)
-        self._rules = rules if read else None
+        self._listed, self._listed_under = dict(listings) if read else {}, self.ignores
         outside = [path for listing in listings.values() for path in listing.outside]
         self.last = Snapshot(self._tree_with(changes), listings, outside)
         return self.last
@@ -152,8 +162,7 @@ class Files:
         return self._walked
 
     def _list(self, folder: str, descriptor: int, stamp: Stamp, kept: _Kept, learn: bool) -> Listing:
-        # A file system with whole seconds may be one that does not keep its folders' times.
-        own = stamp if is_fine(stamp) and is_settled(stamp) else None
+        own = stamp if vouches_for_names(stamp) else None
         children = _children(descriptor)
         if folder and folder not in kept.folders and not _FOREIGN.isdisjoint(children):
             return Listing(own, outside=[folder])
@@ -196,6 +205,8 @@ class Files:
             tracked = git.records(self.root, "ls-files", "-z")
             self._tracked, self._stale = (stamp, frozenset(filter(may_be_in_tree, tracked))), True
         if self._stale and (paths := self._tracked[1] | self._pinned) != self._kept.paths:
+            for folder in {"", *folders_above(paths ^ self._kept.paths)} if self._listed else ():
+                self._listed.pop(folder, None)
             self._kept = _Kept(paths, folders_above(paths))
         self._stale = False
         return self._kept

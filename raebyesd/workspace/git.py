@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-import tempfile
+import subprocess
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from git import Git
 
 from raebyes.link import RaebyesError
 from raebyesd.trees import Entry, Tree
@@ -32,17 +30,14 @@ def forget_inherited_repository() -> None:
 
 def attempt(root: Path, *args: str, lines: Iterable[str] = ()) -> tuple[int, bytes, str]:
     """Exit code, output and complaint. `lines` are the standard input."""
-    with tempfile.TemporaryFile() as stdin:
-        stdin.write(os.fsencode("".join(f"{line}\n" for line in lines)))
-        stdin.seek(0)
-        return Git(root).execute(
-            ["git", *_SAFE, *args],
-            istream=stdin,
-            with_extended_output=True,
-            with_exceptions=False,
-            stdout_as_string=False,
-            strip_newline_in_stdout=False,
+    given, env = "".join(f"{line}\n" for line in lines), os.environ | {"LANGUAGE": "C", "LC_ALL": "C"}
+    try:
+        done = subprocess.run(
+            ["git", "-C", root, *_SAFE, *args], input=os.fsencode(given), env=env, capture_output=True
         )
+    except FileNotFoundError as error:
+        raise GitError("RAEBYES needs git, and there is none on PATH.") from error
+    return done.returncode, done.stdout, os.fsdecode(done.stderr).removesuffix("\n")
 
 
 def ask(root: Path, *args: str, lines: Iterable[str] = ()) -> str:
@@ -80,6 +75,8 @@ def require_commit(root: Path, revision: str) -> str:
 @contextmanager
 def objects(root: Path) -> Iterator[Callable[[str], bytes]]:
     """Reads blobs by id through one child process, which ends with the block."""
+    from git import Git  # a tenth of the daemon's start, which seldom needs it
+
     git = Git(root)
     git.update_environment(GIT_NO_REPLACE_OBJECTS="1")
     try:

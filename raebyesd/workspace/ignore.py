@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -43,6 +44,11 @@ _STEERING = re.compile(
     r"conftest\.py|sitecustomize\.py|\.?pytest\.(?:ini|toml)|.*_test\.go"
     r"|(?:(?:jest|vitest)\.config|\.mocharc)\.(?:[cm]?[jt]s|jsonc?|ya?ml)"
 )
+
+
+@lru_cache(maxsize=1024)
+def is_cache(path: str) -> bool:
+    return CACHES.match_file(path)
 
 
 def may_be_in_tree(path: str) -> bool:
@@ -109,9 +115,10 @@ def parent(path: str) -> str:
 
 def folders_above(paths: Iterable[str]) -> set[str]:
     folders: set[str] = set()
-    for folder in paths:
-        while (folder := parent(folder)) and folder not in folders:
+    for folder in {path[: path.rfind("/", 0, -1) + 1] for path in paths}:  # `parent`, without its calls
+        while folder and folder not in folders:
             folders.add(folder)
+            folder = parent(folder)
     return folders
 
 

@@ -28,11 +28,16 @@ def stamp_of(location: str, folder: int | None = None) -> Stamp | None:
 
 def is_settled(stamp: Stamp) -> bool:
     """Within one tick of the file system's clock, a second write would leave the same stamp."""
-    tick = _SECOND // 50 if is_fine(stamp) else 2 * _SECOND
+    tick = _SECOND // 50 if _is_fine(stamp) else 2 * _SECOND
     return time.time_ns() - stamp[4] > tick
 
 
-def is_fine(stamp: Stamp) -> bool:
+def vouches_for_names(folder: Stamp) -> bool:
+    """Whether a name that comes or goes will move it. One with whole seconds is not relied on for that."""
+    return _is_fine(folder) and is_settled(folder)
+
+
+def _is_fine(stamp: Stamp) -> bool:
     return stamp[4] % _SECOND != 0
 
 

@@ -199,7 +199,12 @@ class Store:
 
     def write(self, name: str, value: str) -> None:
         with self._writing(), self._db:
-            self._db.execute("INSERT OR REPLACE INTO records VALUES (?, ?)", (name, value))
+            # Most hooks leave the state as it was, and then no page is written.
+            self._db.execute(
+                "INSERT INTO records VALUES (?, ?) ON CONFLICT (name) "
+                "DO UPDATE SET value = excluded.value WHERE value != excluded.value",
+                (name, value),
+            )
 
     def keep_only(self, tree_hashes: Iterable[str]) -> None:
         """Drop every content that these trees do not hold. Only safe before any other tree is made."""

@@ -7,7 +7,7 @@ import pytest
 
 from raebyesd.checks.model import Check
 from raebyesd.conf import Conf, parse_conf
-from support import TESTS, codes
+from support import TESTS, codes, imported
 
 EXAMPLE = Path(__file__).parents[2] / ".raebyes.example/raebyes.conf"
 
@@ -142,3 +142,14 @@ def test_a_file_name_that_is_no_text_breaks_nothing(shop):
     done = shop.raebyes("verify-turn")
     assert done.returncode == 2 and "\x1b" not in done.stderr
     assert name in [finding["path"] for finding in shop.verify()["findings"]]
+
+
+def test_the_everyday_commands_need_no_typer_and_print_as_its_forms_do(buggy):
+    buggy.fix()
+    for usual in (["status"], ["spawn", "--json"], ["verify-turn"], ["verify-turn", "--json"]):
+        # With `--`, only Typer takes the line.
+        lean, full = buggy.raebyes(*usual), buggy.raebyes(*usual, "--")
+        assert (lean.returncode, lean.stdout, lean.stderr) == (full.returncode, full.stdout, full.stderr)
+    buggy.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    for usual in (["status"], ["spawn"], ["verify-turn"], ["exec", "--", "true"]):
+        assert imported(buggy.raebyes(*usual)) & {"raebyes.wire", "typer", "rich"} == {"raebyes.wire"}

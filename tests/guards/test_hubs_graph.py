@@ -256,3 +256,20 @@ def test_slow_imports_stay_out(module, heavy):
     subprocess.run(
         [sys.executable, "-c", f"import sys, {module}; assert {heavy!r} not in sys.modules"], check=True
     )
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "kept"),
+    [
+        (CART, "import shop.money\n\n\ndef total():\n    return 2\n", True),
+        (CART, "def total():\n    return 1\n", False),
+        (CART, "import shop.money\n\n\ndef other():\n    return 1\n", False),
+        ("shop/test_cart.py", "def test_it():\n    pass\n", False),
+        ("pyproject.toml", "[project]\n", False),
+    ],
+)
+def test_a_graph_outlives_only_the_edits_that_cannot_alter_it(path, text, kept):
+    files = {MONEY: f"{VAT}# {path} {text!r}", CART: "import shop.money\n\n\ndef total():\n    return 1\n"}
+    files |= {"pyproject.toml": "", "shop/test_cart.py": "", f"shop/n{len(text)}.py": ""}
+    before = graph_of(tree(files))
+    assert (graph_of(tree(files | {path: text})) is before) == kept

@@ -5,6 +5,7 @@ import ast
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from raebyesd.languages.python.lines import logical_lines
 from raebyesd.rules import inspect
 from raebyesd.trees import Change
 from rules.harness import SOURCE, TESTS, edited, inspected, module, said, table, tree
@@ -90,3 +91,18 @@ def test_damage_never_crashes_and_a_syntax_error_is_never_missed(entry, path, da
 @given(st.sampled_from([TESTS, SOURCE, "Makefile", "pyproject.toml", "setup.cfg"]), st.binary(), st.binary())
 def test_any_bytes_are_inspected(path, old, new):
     inspect(Change(tree({path: old}), tree({path: new})))
+
+
+STATEMENTS = [
+    *("a = f(b[1], {2: (3,)})", "a = f(\n    1,\n\n)", "a = ((((1))))", "a = 1 + \\\n    2", "a = 1  # ("),
+    *("a = f('(', \")\")", 'a = f("""\n)""")', "a = f'{b}('", 'a = ""', "\n\na = 1", "# )\na = 1"),
+]
+
+
+@settings(quick, max_examples=150)
+@given(st.lists(st.sampled_from(STATEMENTS), min_size=1, max_size=5))
+def test_logical_lines_are_pythons_own(statements):
+    text = "".join(f"{each}\n" for each in statements)
+    found = [(line.number, text[line.start : line.end].strip()) for line in logical_lines(text)]
+    wanted = [(node.lineno, ast.get_source_segment(text, node)) for node in ast.parse(text).body]
+    assert [(number, code.removesuffix("  # (")) for number, code in found] == wanted

@@ -14,7 +14,7 @@ from urllib.parse import quote, unquote
 
 import msgspec
 
-from raebyesd.workspace.ignore import CACHES, folders_above
+from raebyesd.workspace.ignore import folders_above, is_cache
 
 LARGEST = 16 << 20
 MOST_FILES = 500  # in one protected folder
@@ -111,7 +111,7 @@ class Disk:
         with suppress(OSError), os.scandir(f"{self.root}/{folder}") as children:
             for child in children:
                 path = folder + child.name + ("/" if child.is_dir(follow_symlinks=False) else "")
-                if not CACHES.match_file(path):
+                if not is_cache(path):
                     yield path
                     yield from self.members(path) if path.endswith("/") else ()
 

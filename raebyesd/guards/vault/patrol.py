@@ -25,7 +25,7 @@ from raebyesd.setup import shims
 from raebyesd.trees import FILE
 from raebyesd.turns.presence import Author
 from raebyesd.workspace import lineage
-from raebyesd.workspace.ignore import CACHES, folders_above
+from raebyesd.workspace.ignore import folders_above, is_cache
 
 MOST_WAITING = 50  # restores of one path that the clerk has yet to write down
 
@@ -81,7 +81,7 @@ class Patrol:
         if path in self._roles:
             return self._roles[path]
         folder = next((each for each in self._folders if path.startswith(each)), None)
-        return self._roles[folder] if folder and not CACHES.match_file(path) else None
+        return self._roles[folder] if folder and not is_cache(path) else None
 
     def cover(self, roles: Mapping[str, Role]) -> list[str]:
         """What is newly covered is golden as it stands. Returns the folders that have too many files."""
