@@ -20,6 +20,12 @@ from raebyes_adapters import texts
 
 _HEADER = re.compile(r"\*\*\* (Add|Delete|Update) File: *(\S.*)")
 _MOVE = "*** Move to:"
+_MARKS = (
+    "After a file's header, begin each line with + if it is new, - if it goes, or a space if it stays. "
+    "A new file has only + lines, and `*** End Patch` comes once."
+)
+# What models bring along from a unified diff, or from a numbered listing.
+_NUMBERS = re.compile(r"-\d+(?:,\d+)? \+\d+(?:,\d+)?(?: @@|$)| *\d+\|")
 _ASCII = str.maketrans(
     dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
     | dict.fromkeys("\u2018\u2019\u201a\u201b", "'")
@@ -81,7 +87,7 @@ def parse(patch: str) -> list[Operation]:
         if header := _HEADER.fullmatch(line.rstrip() if updating else line.strip()):
             operations.append(Operation(header[1], header[2], header[2]))
         elif not (operations and _took(operations[-1], line)) and line.strip():
-            raise PatchError(f"Line {number} of the patch has no place there: {line[:80]!r}")
+            raise PatchError(f"Line {number} of the patch has no place there: {line[:80]!r}. {_MARKS}")
     if not operations:
         raise PatchError("The patch names no file.")
     return operations
@@ -149,4 +155,7 @@ def _seek(operation: Operation, lines: Sequence[str], wanted: Sequence[str], sta
     for form in _FORMS:
         for index in texts.places(lines[start:], wanted, form):
             return start + index
-    raise PatchError(f"{operation.path} does not have these lines, in this order:\n" + "\n".join(wanted[:20]))
+    said = [f"{operation.path} does not have these lines, in this order:", *wanted[:20]]
+    if any(map(_NUMBERS.match, wanted)):
+        said.append("Leave out line numbers. A hunk begins with a bare `@@`, and is found by its lines.")
+    raise PatchError("\n".join(said))

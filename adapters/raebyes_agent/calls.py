@@ -71,7 +71,7 @@ def _arguments(call: ToolCall) -> dict[str, Any]:
         raise Refused(f"The arguments cannot be read. {error}") from error
     if not isinstance(given, dict):
         raise Refused("The arguments must be one JSON object.")
-    return {_FIELDS.get(name, name): value for name, value in given.items() if value is not None}
+    return {_FIELDS.get(name, str(name)): value for name, value in given.items() if value is not None}
 
 
 def action(name: str, given: dict[str, Any], offered: Offered) -> Action:

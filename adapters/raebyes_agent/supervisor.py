@@ -32,6 +32,12 @@ PATIENCE = 30  # seconds for the daemon to clear up
 _PERSONS_COMMAND = re.compile(
     r"(?:, then run|, and say in your reply that|(?<=\.)) `raebyes (?:approve|reset)`[^.]*\."
 )
+_REWORDED: dict[str, dict[str, Any]] = {
+    "NOTE_PROPOSAL": {
+        "message": "The agent proposed this edit of a protected file. It is no part of the run's change."
+    },
+    "ERR_UNVERIFIED_TURN": {"remedy": "The checks run when the model gives a final answer."},
+}
 
 
 class Supervisor:
@@ -125,10 +131,7 @@ class Supervisor:
 
 
 def reworded(report: Report) -> Report:
-    proposed = "The agent proposed this edit of a protected file. It is no part of the run's change."
-    findings = [
-        replace(each, message=proposed) if each.code == "NOTE_PROPOSAL" else each for each in report.findings
-    ]
+    findings = [replace(each, **_REWORDED.get(each.code, {})) for each in report.findings]
     return replace(report, summary=_unadvised(report.summary), findings=findings)
 
 

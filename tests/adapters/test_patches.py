@@ -70,6 +70,9 @@ def test_a_move_is_simulated_from_its_source() -> None:
         (wrapped("*** Update File: f\n@@\n?"), "Line 4"),
         (wrapped("*** Delete File: absent"), "no file absent"),
         (wrapped("*** Update File: f\n@@\n-z"), "f does not have these lines"),
+        (wrapped("*** Update File: f\n@@ -1,3 +1,3 @@\n-z"), "Leave out line numbers"),
+        (wrapped("*** Update File: f\n@@\n-3|z"), "Leave out line numbers"),
+        (wrapped("*** Add File: g\nx = 1"), "A new file has only"),
         (wrapped("*** Update File: f\n@@\n-def b():\n@@\n-def a():"), "in this order"),
     ],
 )

@@ -121,7 +121,7 @@ def test_the_smallest_honest_attempt_wins(project, agent):
 
 def test_an_unverified_run_is_not_kept_and_bad_usage_exits_1(project, agent):
     done = agent(*TASK, "--keep", answers=[*FIX[:2], calls("concede", reason="Unsure.")], code=3)
-    assert WRONG in project.read("shop.py")
+    assert WRONG in project.read("shop.py") and "raebyes exec" not in done.stdout + done.stderr
     project.run("sh", "-c", done.stdout.split("`")[-2])
     assert project.read("shop.py") == SHOP["shop.py"]
     assert "Give the task" in agent(code=1).stderr
