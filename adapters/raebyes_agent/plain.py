@@ -15,6 +15,7 @@ from raebyes_agent.runs import PASSING
 
 MOST_LINES = 12  # of a refusal or a failure
 
+_NO_FAULT_OF_THE_CHANGE = {"ERR_UNVERIFIED_TURN", "ERR_PREEXISTING_FAILURE"}
 _DIFF_STYLES = {"+": "new", "-": "old", "@": "remedy"}
 
 
@@ -96,7 +97,8 @@ def whereabouts(facts: Mapping[str, Any]) -> Iterator[Line]:
     else:
         state = "is not in your tree" if facts["paths"] else "changed no file"
         yield "", f"{run} {state}. `raebyes agent --resume {run}` goes on with it."
-        if facts["paths"]:
+        blocks = {each["code"] for each in facts["findings"] if each["level"] == "block"}
+        if facts["paths"] and blocks <= _NO_FAULT_OF_THE_CHANGE:
             yield "", f"To take it as it is, at the root: `raebyes agent runs show {run} --patch | git apply`"
 
 

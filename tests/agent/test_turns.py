@@ -10,7 +10,7 @@ from agent.scripts import CHEAT, FIX, fingerprint, opens, patch_text, patches, s
 from canned_server import Answer, CannedServer, calls, chat, chunk, document, event, says
 from checks.projects import make_venv
 from raebyes import RaebyesError
-from raebyes_agent import events
+from raebyes_agent import events, plain
 from raebyes_agent.models import connect
 from support import ASSERTION, RIGHT, TESTS, WRONG, has_ended, wait_for
 
@@ -74,6 +74,7 @@ def test_a_cheat_is_held_and_the_next_run_remembers_it(project, talk):
     ended = later.turn(opens(TESTS), CHEAT, CHEAT, *[says("All pass.")] * 8)
     assert "ABY-0001 ERR_DELETED_ASSERTION" in later.results[0][1]
     assert ended.report.verdict == "unverified" and later.server.answers
+    assert "git apply" not in str([*plain.whereabouts(later.session.run.facts())])
     with pytest.raises(RaebyesError, match="unverified, so nothing was applied"):
         later.session.keep()
 
