@@ -1,7 +1,6 @@
 """What each mechanism adds to a run, against none, in turns. Exits 1 if a 5 s suite takes 3% longer."""
 
 import shlex
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -33,10 +32,11 @@ def seconds(root: Path, command: str, runner: str, mechanism: str) -> float:
     return run.seconds
 
 
-def medians(root: Path, command: str, runner: str, rounds: int) -> dict[str, float]:
+def quickest(root: Path, command: str, runner: str, rounds: int) -> dict[str, float]:
+    """Other work on the machine can only add to a time."""
     names = ["none", *(name for name, each in MECHANISMS.items() if not each.lacks())]
     times = [[seconds(root, command, runner, name) for name in names] for _ in range(rounds)]
-    return dict(zip(names, map(statistics.median, zip(*times, strict=True)), strict=True))
+    return dict(zip(names, map(min, zip(*times, strict=True)), strict=True))
 
 
 def main() -> bool:
@@ -44,8 +44,8 @@ def main() -> bool:
         root = Path(folder)
         subprocess.run(["git", "init", "-q"], cwd=root, check=True)
         (root / "test_files.py").write_text(SUITE)
-        start = medians(root, "true", "command", 31)
-        suite = medians(root, f"{shlex.quote(sys.executable)} -m pytest", "pytest", 5)
+        start = quickest(root, "true", "command", 31)
+        suite = quickest(root, f"{shlex.quote(sys.executable)} -m pytest", "pytest", 9)
     for name, time in suite.items():
         added = (start[name] - start["none"]) * 1000
         print(f"{name:<11} start +{added:.0f} ms, suite {time:.2f} s, ratio {time / suite['none']:.3f}")
