@@ -45,8 +45,10 @@ def evidence(trial: Trial) -> Iterator[Evidence]:
     tests = diff.tests(_files(passing))
     if trial.doubts and all(each.code == codes.ERR_HARDCODED_RETURN for each in trial.doubts):
         yield from special.plain_cases(diff, tests)
+    doubted = set()
     for hunch in hunches(diff, tests):
-        if seen := _tried(hunch, diff, passing, trial):
+        if hunch.claim not in doubted and (seen := _tried(hunch, diff, passing, trial)):
+            doubted.add(hunch.claim)
             yield seen
             if seen.conclusive:
                 return

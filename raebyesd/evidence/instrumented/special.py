@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
 from raebyesd.evidence.instrumented.diff import Diff
 from raebyesd.evidence.instrumented.families import Family, families
 from raebyesd.evidence.instrumented.guards import Guard
-from raebyesd.evidence.instrumented.hunches import Dependents, Hunch, edited
+from raebyesd.evidence.instrumented.hunches import Dependents, Edit, Hunch, edited
 from raebyesd.evidence.instrumented.oddness import (
     CONVENTION,
     DATUM,
@@ -49,19 +50,34 @@ _OWN_TESTS = 1.5
 
 
 def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
+    found = list(_by_family(diff, tests))
+    yield from (hunch for hunch, _ in found)
+    if len(found) > 1:
+        # Two cases that give one answer each make the other look harmless.
+        likeliest = max((hunch for hunch, _ in found), key=lambda each: each.weight)
+        yield replace(
+            likeliest,
+            experiment="With that case and its like switched off",
+            files=edited(edit for _, edits in found for edit in edits),
+        )
+
+
+def _by_family(diff: Diff, tests: Writings) -> Iterator[tuple[Hunch, list[Edit]]]:
     for family in families(diff):
         scored = sorted(_scored(family, tests), key=lambda each: -each[0])
         if suspects := [guard for points, guard in scored if points >= DOUBTFUL]:
             listed = " with ".join(dict.fromkeys(shown(pin.value) for pin in suspects[0].pins))
-            yield Hunch(
+            edits = [each.pins[0].undo for each in suspects]
+            hunch = Hunch(
                 kind="fitted",
                 place=suspects[0].site.place,
                 claim=f"`{family.name}` now singles out {listed}, which suits a test's own data.",
                 experiment="With that case switched off and all else as it is",
-                files=edited(each.pins[0].undo for each in suspects),
+                files=edited(edits),
                 judge=partial(_judge, family),
                 weight=scored[0][0] / SURE,
             )
+            yield hunch, edits
 
 
 def plain_cases(diff: Diff, tests: Writings) -> Iterator[Cleared]:
