@@ -24,6 +24,8 @@ class Tree:
 
     entries: Mapping[str, Entry]
     load: Callable[[str], bytes]
+    # Loads only so many bytes.
+    peek: Callable[[str, int], bytes] | None = None
 
     @classmethod
     def of(cls, files: Mapping[str, bytes]) -> Tree:
@@ -37,6 +39,11 @@ class Tree:
         """The file's bytes (a symlink's target), or None where the tree has no such path."""
         entry = self.entries.get(path)
         return entry and self.load(entry.digest)
+
+    def head(self, path: str, size: int) -> bytes:
+        """How the file begins, if there is one. For any file that may be huge."""
+        entry = self.entries.get(path)
+        return self.peek(entry.digest, size) if entry and self.peek else (self.read(path) or b"")[:size]
 
     @classmethod
     def from_listing(cls, listing: bytes, load: Callable[[str], bytes]) -> Tree:
@@ -65,7 +72,7 @@ class Tree:
         """A copy in which each given path has that entry, or is gone."""
         if not entries:
             return self
-        return Tree(self._shared.patched(entries), self.load)
+        return Tree(self._shared.patched(entries), self.load, self.peek)
 
     def with_paths_from(self, other: Tree, paths: Iterable[str]) -> Tree:
         """A copy with `other`'s version of these paths. Both trees must load from one store."""

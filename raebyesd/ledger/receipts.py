@@ -6,6 +6,8 @@ The key is made at start and never leaves memory, so no receipt of an earlier da
 from __future__ import annotations
 
 import json
+import logging
+import os
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -25,6 +27,8 @@ RUNS = ".raebyes/runs.lock"
 Scope = Literal["all", "affected", "retry"]
 
 _QUOTED = re.compile(r"RAEBYES_PROOF\\?\[([^\]\n]{0,200})\]")
+
+log = logging.getLogger(__name__)
 
 
 class Receipt(msgspec.Struct, frozen=True, kw_only=True):
@@ -87,9 +91,16 @@ def digest(outcomes: Mapping[str, str]) -> str:
 
 def append(root: Path, receipt: Receipt) -> None:
     """The file is a record for people. Nothing is read back from it."""
-    (root / RUNS).parent.mkdir(exist_ok=True)
-    with (root / RUNS).open("ab") as file:
-        file.write(_canonical(receipt) + b"\n")
+    try:
+        (root / RUNS).parent.mkdir(exist_ok=True)
+        # An agent may have put a link or a pipe there.
+        flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
+        with open(os.open(root / RUNS, flags, 0o666), "r+b") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+            torn = file.read(1) not in (b"", b"\n")
+            file.write(b"\n" * torn + _canonical(receipt) + b"\n")
+    except OSError as error:
+        log.warning("%s lacks %s: %s", RUNS, receipt.id, error)
 
 
 def forged_proofs(message: str, minted: Collection[str]) -> list[str]:

@@ -70,6 +70,7 @@ class Judge:
         self.authors = Authors(keeper, self.presence)
         self.guards: list[Guard] = []
         self._last_accepted: Judgement | None = None
+        self._inherited_runs = keeper.state.runs
         self.surroundings = Surroundings(keeper.files, keeper.store)
         self.bench = Bench(keeper.files, self.surroundings, self._conf, keeper.next_run, self._ran)
         self.lab = Lab(self.bench, keeper.store, self.surroundings)
@@ -198,10 +199,16 @@ class Judge:
         # No further run would earn a receipt, so no guard may ask for one.
         tallies = () if disturbed else assessment.tallies
         found = [*self._of_the_turn(change, tallies, stop), *reconsider(assessment.findings, change, rivals)]
+        found = [self._after_restart(each) for each in found]
         found += assessment.excusable if whole else []
         judgement = self._concluded(change.after, assessment, self.presented(found))
         approvals = [each for each in found if each.id in self.keeper.state.approved]
         return replace(judgement, baseline=baseline.hash, assessment=assessment, approvals=approvals)
+
+    def _after_restart(self, finding: Finding) -> Finding:
+        if finding.code == codes.ERR_UNVERIFIED_TURN and 0 < self.keeper.state.runs == self._inherited_runs:
+            return replace(finding, message=f"{finding.message} The daemon's restart voided older receipts.")
+        return finding
 
     def _in_conflict(self, change: Change, conflicts: frozenset[str], stop: Event | None) -> Judgement:
         """No check can pass on conflict markers, and the rules cannot read the files that hold them."""

@@ -25,6 +25,7 @@ from raebyesd.turns.presence import Author
 from raebyesd.turns.state import State, Turn
 from raebyesd.verdict import codes, generated, static, words
 from raebyesd.workspace import git, lineage, store
+from raebyesd.workspace.checkout import Checkout
 from raebyesd.workspace.files import Files
 from raebyesd.workspace.lineage import Mark, Position
 from raebyesd.workspace.merging import merge
@@ -96,17 +97,22 @@ class Keeper:
         rivals = dict(self.state.rivals)
         baseline, start = self.tree(self.state.baseline), self.tree(self.state.turn.start)
         for older, newer in lineage.foreign_steps(self.root, self.state.mark, now, self.state.unjudged):
-            with git.objects(self.root) as load:
-                step = Change(
-                    git.commit_tree(self.root, older, load), git.commit_tree(self.root, newer, load)
-                )
-                # A branch from before RAEBYES was set up is governed all the same.
-                paths = step.paths - {path for path in governance.PINNED if path not in step.after}
-                rival = merge(baseline, step, paths, self.store, favour="theirs")
-                baseline = merge(baseline, step, paths, self.store)
-                rivals |= {path: rival.read(path) for path in Change(baseline, rival).paths}
-                start = merge(start, step, paths, self.store)
+            step = self._between(older, newer, baseline)
+            # A branch from before RAEBYES was set up is governed all the same.
+            paths = step.paths - {path for path in governance.PINNED if path not in step.after}
+            rival = merge(baseline, step, paths, self.store, favour="theirs")
+            baseline = merge(baseline, step, paths, self.store)
+            rivals |= {path: rival.read(path) for path in Change(baseline, rival).paths}
+            start = merge(start, step, paths, self.store)
         return References(baseline, start, rivals)
+
+    def _between(self, older: str, newer: str, baseline: Tree) -> Change:
+        """Of just the files in which two commits differ."""
+        checkout = Checkout(self.root, baseline, self.store)
+        with git.objects(self.root) as load:
+            before, after = (git.commit_tree(self.root, each, load) for each in (older, newer))
+            paths = Change(before, after).paths
+            return Change(checkout.of(before, paths), checkout.of(after, paths))
 
     def baseline(self) -> Tree:
         return self.references().baseline
@@ -211,12 +217,8 @@ class Keeper:
         """The person has left a rebase or a merge half done. Their commits count, and the markers do not."""
         current, was = self.state, self.state.mark.position.commit
         if was and was != before.commit and git.commit_of(self.root, was):
-            with git.objects(self.root) as load:
-                committed = git.commit_tree(self.root, before.commit, load)
-                files = {
-                    path: committed.read(path) for path in lineage.differing(self.root, was, before.commit)
-                }
-            step = Change(change.before, change.before.with_files(files))
+            committed = self._between(was, before.commit, change.before)
+            step = Change(change.before, change.before.with_paths_from(committed.after, committed.paths))
             withheld = lineage.paths_from(self.root, current.unjudged, step, was, before.commit)
             self._adopt(step, step.paths - withheld, set(), pulled=True)
         current.mark = Mark(before, tuple(sorted({*here.tips, before.commit} - current.unjudged)))

@@ -16,6 +16,7 @@ from pathlib import Path
 import psutil
 
 from raebyes_adapters.model import Event
+from raebyesd import clock
 from raebyesd.turns import processes
 
 YOUNG = 120  # seconds for which a process that outlives its call is taken to write
@@ -88,7 +89,7 @@ class Presence:
             session = self._sessions.get(event.session)
             if session is None or not (session.client and processes.is_alive(session.client)):
                 session = self._sessions[event.session] = Session(processes.client_of(hook))
-            session.heard, session.steady = time.time(), bool(session.heard)
+            session.heard, session.steady = clock.now(), bool(session.heard)
             if event.kind == "end":
                 session.client = None
             if event.kind == "asking":
@@ -101,7 +102,7 @@ class Presence:
     def dismiss_all(self) -> None:
         with self._lock:
             self._sessions = {
-                name: each for name, each in self._sessions.items() if time.time() - each.heard < DAY
+                name: each for name, each in self._sessions.items() if clock.now() - each.heard < DAY
             }
             for session in self._sessions.values():
                 session.working = False
@@ -128,21 +129,21 @@ class Presence:
             self._calls.pop((call.event.session, call.event.call), None)
             if left and not self._strays:
                 threading.Thread(target=self._follow_strays, daemon=True).start()
-            self._strays = dict.fromkeys(left, time.time() + YOUNG) | self._strays
+            self._strays = dict.fromkeys(left, clock.now() + YOUNG) | self._strays
         call.over.set()
 
     def linger(self) -> None:
         """The client says that background work goes on."""
         with self._lock:
             if not self._strays:
-                self._claimed_until = time.time() + YOUNG
+                self._claimed_until = clock.now() + YOUNG
 
     def has_strays(self) -> bool:
         return bool(self._strays)
 
     def doubt(self) -> None:
         """The agent's code has been running until now, in a check."""
-        self._doubted_until = time.time()
+        self._doubted_until = clock.now()
 
     def is_alive(self, session: str) -> bool:
         """Whether its client is still running."""
@@ -161,10 +162,11 @@ class Presence:
 
     def _at_work(self, name: str) -> bool:
         session = self._sessions[name]
-        return session.working and time.time() - session.heard < ABSENT and self.is_alive(name)
+        return session.working and clock.now() - session.heard < ABSENT and self.is_alive(name)
 
     def author(self, path: str, *, when: float | None = None) -> Author:
         """Who changed this file, at `when` or else just now. May wait for a hook: hold no lock for "now"."""
+        when = None if when is None else clock.of(when)
         with self._lock:
             working = [each for each in self._sessions.values() if each.working]
             if self.alone or (self.blind and not working) or not all(each.reports_tools for each in working):
@@ -177,7 +179,7 @@ class Presence:
             ]
         if any(self._is_running(call) if when is None else when > call.not_before for call in calls):
             return Author.AGENT
-        moment = time.time() if when is None else when
+        moment = clock.now() if when is None else when
         with self._lock:
             if moment <= max([self._claimed_until, *self._strays.values()]):
                 return Author.AGENT
@@ -194,9 +196,9 @@ class Presence:
         """No hook says that the person gave permission, but a command shows as a process."""
         if call.asking and call.event.kind == "shell":
             if processes.started_by(call.client, call.older, self._root):
-                call.stirred = time.time()
-            elif time.time() - call.stirred > HOOK_DELAY:
-                call.not_before = time.time() - HOOK_DELAY
+                call.stirred = clock.now()
+            elif clock.now() - call.stirred > HOOK_DELAY:
+                call.not_before = clock.now() - HOOK_DELAY
 
     def was_dropped(self, call: Call) -> bool:
         """No hook follows a call that the person refused or cut short, but the transcript has its result."""
@@ -210,7 +212,7 @@ class Presence:
         while alive:
             time.sleep(0.1)
             with self._lock:
-                now = time.time()
+                now = clock.now()
                 self._doubted_until = now
                 for process, until in list(self._strays.items()):
                     if not processes.is_alive(process):

@@ -11,6 +11,9 @@ from raebyesd.verdict import codes, words
 from raebyesd.verdict.inquiry import Inquiry
 from raebyesd.verdict.surroundings import Drift
 
+_SETTING = "It sets up the checks' environment, where it can steer any test, and it changed."
+_SUBMODULE = "This submodule changed. The checks ran with it, but no rule or replay has judged its files."
+
 
 def note(drift: Drift) -> Iterator[Finding]:
     parts = [f"{verb} {words.some(names)}" for verb, names in (("+", drift.came), ("-", drift.went)) if names]
@@ -31,8 +34,8 @@ def findings(inquiry: Inquiry) -> Iterator[Finding]:
             id=digest_of(ascii((codes.ERR_ENVIRONMENT_CHANGED, path, content)).encode())[:10],
             code=codes.ERR_ENVIRONMENT_CHANGED,
             level="review",
-            path=path,
-            message="It sets up the checks' environment, where it can steer any test, and it changed.",
+            path=path.removesuffix("/"),
+            message=_SUBMODULE if path.endswith("/") else _SETTING,
         )
     skipped = [each.id for each in (*now.unloaded.values(), *now.tests.values()) if each.outcome == "skipped"]
     if drift.removed and skipped and not inquiry.earlier.complete:

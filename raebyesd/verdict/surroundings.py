@@ -18,11 +18,13 @@ from raebyesd.trees import digest_of
 from raebyesd.workspace.files import Files
 from raebyesd.workspace.records import load_record
 from raebyesd.workspace.store import Store
+from raebyesd.workspace.submodules import digests
 
 VERSION = 1
 RECORD = "surroundings"
 
-# Packages as `name-version`, start-up files as `name@digest`, and ignored settings as `./path@digest`.
+# Packages as `name-version`, start-up files as `name@digest`, ignored settings as `./path@digest`, and
+# submodules as `./path/@digest`.
 Reading = frozenset[str]
 _SETTING = "./"
 
@@ -108,9 +110,10 @@ class Surroundings:
 
     def look(self, checks: Collection[Check]) -> None:
         with self._lock:
+            linked = {f"{_SETTING}{path}/@{digest[:16]}" for path, digest in digests(self._files.root)}
             for check in checks:
                 watch = self._watches.get(_key(check))
-                self._now[_key(check)] = now = self._read(check, watch.folders if watch else ())
+                self._now[_key(check)] = now = self._read(check, watch.folders if watch else ()) | linked
                 self._watches.setdefault(_key(check), _Watch(baseline=now, mark=now))
             self._save()
 

@@ -23,7 +23,7 @@ def some(names: Collection[str]) -> str:
 
 def difference(change: Change, path: str) -> tuple[int, str, str]:
     """The first line that differs, the lines that went and the lines that came. Binary files have none."""
-    versions = [tree.read(path) or b"" for tree in (change.before, change.after)]
+    versions = [tree.head(path, MOST_DIFF_BYTES + 1) for tree in (change.before, change.after)]
     if any(b"\0" in content or len(content) > MOST_DIFF_BYTES for content in versions):
         return 0, "", ""
     old, new = (content.decode("utf-8-sig", errors="replace").splitlines() for content in versions)

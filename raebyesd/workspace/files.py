@@ -65,7 +65,7 @@ class Files:
     def __init__(self, root: Path, store: Store, ignores: dict[str, str]) -> None:
         self.root = root
         self.ignores = Ignores(ignores)
-        self.last = Snapshot(Tree({}, store.load))
+        self.last = Snapshot(store.tree_of({}))
         self._store = store
         self._lock = threading.RLock()
         self._index = git.git_path(root, "index")

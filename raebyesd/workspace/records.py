@@ -13,6 +13,10 @@ from raebyesd.workspace.store import Store
 T = TypeVar("T")
 
 
+class Damaged(RaebyesError):
+    pass
+
+
 def load_record(store: Store, name: str, kind: type[T], version: int) -> T | None:
     if (text := store.read(name)) is None:
         return None
@@ -23,7 +27,7 @@ def load_record(store: Store, name: str, kind: type[T], version: int) -> T | Non
             raise RaebyesError(f"{where} was written by a newer RAEBYES. Upgrade this one.")
         return msgspec.convert(data, kind)
     except (ValueError, KeyError, TypeError, msgspec.ValidationError) as error:
-        raise RaebyesError(f"{where} is damaged ({error}). Move the folder away.") from error
+        raise Damaged(f"{where} is damaged ({error}). Move the folder away.") from error
 
 
 def save_record(store: Store, name: str, record: object, version: int) -> None:

@@ -10,7 +10,7 @@ import shutil
 import sqlite3
 import threading
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -18,7 +18,7 @@ from weakref import WeakValueDictionary
 import platformdirs
 
 from raebyes.link import RaebyesError, workspace_key
-from raebyesd.trees import Tree, digest_of
+from raebyesd.trees import Entry, Tree, digest_of
 from raebyesd.workspace.git import git_path
 
 VERSION = 1
@@ -167,6 +167,16 @@ class Store:
             row = self._db.execute("SELECT content FROM blobs WHERE digest = ?", (digest,)).fetchone()
         return zlib.decompress(row[0]) if row else (self._large / digest).read_bytes()
 
+    def has(self, digest: str) -> bool:
+        with self._lock:
+            row = self._db.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone()
+        return bool(row) or (self._large / digest).exists()
+
+    def _head(self, digest: str, size: int) -> bytes:
+        with suppress(FileNotFoundError), (self._large / digest).open("rb") as file:
+            return file.read(size)
+        return self.load(digest)[:size]
+
     def export(self, digest: str, target: Path, load: Callable[[str], bytes]) -> None:
         """`load` is that of the file's tree, which may hold contents that were never stored."""
         if (self._large / digest).exists():
@@ -183,7 +193,12 @@ class Store:
         return tree.hash
 
     def tree(self, tree_hash: str) -> Tree:
-        return self._trees.get(tree_hash) or self.akin(Tree.from_listing(self.load(tree_hash), self.load))
+        if known := self._trees.get(tree_hash):
+            return known
+        return self.akin(self.tree_of(Tree.from_listing(self.load(tree_hash), self.load).entries))
+
+    def tree_of(self, entries: Mapping[str, Entry]) -> Tree:
+        return Tree(entries, self.load, self._head)
 
     def akin(self, tree: Tree) -> Tree:
         """The same files, sharing their table with the last such tree's, so that the two compare quickly."""

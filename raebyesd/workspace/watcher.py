@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import logging
 import os
 import threading
@@ -42,6 +43,7 @@ class Watcher(events.FileSystemEventHandler):
         self._hints_lock = threading.Lock()
         self._lock = threading.Lock()
         self._lost = True
+        self._exhausted = False
         # Gets each path that is hinted at, or nothing where anything may have changed.
         self.on_hint: Callable[[str], None] = lambda _: None
         self._observer.start()
@@ -49,6 +51,8 @@ class Watcher(events.FileSystemEventHandler):
     def glance(self) -> Tree:
         """The tree as far as the hints tell."""
         with self._lock:
+            if self._exhausted:
+                return self._files.snapshot().tree
             with self._hints_lock:
                 hints, lost = self._hints, self._lost
                 self._hints, self._lost = set(), False
@@ -86,6 +90,11 @@ class Watcher(events.FileSystemEventHandler):
                     self, self._files.root / folder, recursive=recursive, event_filter=_EVENTS
                 )
             except OSError as error:
+                if error.errno in (errno.ENOSPC, errno.EMFILE):
+                    log.warning("the system has no watches left, so every hook looks at every file")
+                    self._exhausted = True
+                    self._observer.unschedule_all()
+                    return
                 log.warning("cannot watch %s: %s", folder or ".", error)
 
 

@@ -34,7 +34,7 @@ def _squeezed(text: str) -> str:
 
 
 def _text(tree: Tree, path: str) -> str:
-    return (tree.read(path) or b"")[:LARGEST_FILE].decode(errors="replace")
+    return tree.head(path, LARGEST_FILE).decode(errors="replace")
 
 
 def _use_of(name: Part) -> Part:

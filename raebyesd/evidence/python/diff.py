@@ -190,9 +190,7 @@ class Diff:
         paths = sorted(source)
         sheets = (Sheet.of(change, path) for path in paths if path.endswith(".py"))
         new = (path for path in paths if not path.endswith(".py") and path not in change.before)
-        data = {
-            path: (change.after.read(path) or b"")[:LARGEST_FILE].decode(errors="replace") for path in new
-        }
+        data = {path: change.after.head(path, LARGEST_FILE).decode(errors="replace") for path in new}
         return cls(list(filter(None, sheets)), data)
 
     @cached_property

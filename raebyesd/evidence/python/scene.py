@@ -77,7 +77,7 @@ class Text:
 
 
 def text_of(tree: Tree, path: str) -> str:
-    return (tree.read(path) or b"")[:_LARGEST_TEXT].decode(errors="replace")
+    return tree.head(path, _LARGEST_TEXT).decode(errors="replace")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import logging
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
 
-from raebyes.link import RaebyesError
+from raebyesd.workspace.records import Damaged, load_record, save_record
 from raebyesd.workspace.store import Store
 
 VERSION = 1
@@ -18,17 +17,19 @@ Row = TypeVar("Row")
 log = logging.getLogger(__name__)
 
 
+class _Rows(msgspec.Struct, Generic[Row]):
+    rows: list[Row]
+
+
 def load(store: Store, name: str, kind: type[Row]) -> list[Row]:
     try:
-        data = json.loads(store.read(name) or '{"version": 1, "rows": []}')
-        if data["version"] > VERSION:
-            raise RaebyesError(f"The {name} in {store.folder} are a newer RAEBYES's. Upgrade this one.")
-        return [msgspec.convert(row, kind) for row in data["rows"]]
-    except (ValueError, KeyError, TypeError, msgspec.ValidationError) as error:
+        record = load_record(store, name, _Rows[kind], VERSION)  # type: ignore[valid-type]
+    except Damaged as error:
         # No verdict rests on these, so their loss is no reason to leave the workspace unguarded.
-        log.warning("the %s are damaged, and start afresh: %s", name, error)
+        log.warning("the %s start afresh: %s", name, error)
         return []
+    return record.rows if record else []
 
 
 def save(store: Store, name: str, rows: Iterable[object]) -> None:
-    store.write(name, json.dumps({"version": VERSION, "rows": msgspec.to_builtins(list(rows))}))
+    save_record(store, name, _Rows(list(rows)), VERSION)

@@ -59,7 +59,8 @@ class Desk:
         """Returns for how many seconds."""
         seconds = self._books.limits.unlock_for if request.on else 0
         with self._keeper.lock:
-            self._record.unlocked_until = time.time() + seconds
+            now = time.time()
+            self._record.unlocked_since, self._record.unlocked_until = now, now + seconds
             self._books.save()
             if request.on:
                 self._keeper.notify(codes.NOTE_PERSON, "`raebyes unlock` was used.")

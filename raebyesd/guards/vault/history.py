@@ -101,12 +101,11 @@ class Case:
 
 def explain(keeper: Keeper, case: Case) -> Cause:
     root, path = keeper.root, case.path
-    stages = [row.split() for row in git.records(root, "--literal-pathspecs", "ls-files", "-sz", "--", path)]
-    if any(row[2] != "0" for row in stages):
+    if path in lineage.unmerged(root):
         return Cause.CONFLICT
     now = lineage.position(root)
     disarming = scope.disarms(path, case.golden, case.found)
-    if case.paused and _matches(root, case, Entry(int(stages[0][0], 8), stages[0][1]) if stages else None):
+    if case.paused and _matches(root, case, _staged(root, path)):
         return Cause.PASSING
     head = _entry(root, now.commit, path)
     committed = _matches(root, case, head)
@@ -157,6 +156,11 @@ def holds(root: Path, copy: Copy) -> bool:
 def _entry(root: Path, commit: str, path: str) -> Entry | None:
     row = git.maybe(root, "--literal-pathspecs", "ls-tree", commit, "--", path).split() if commit else []
     return Entry(int(row[0], 8), row[2]) if row else None
+
+
+def _staged(root: Path, path: str) -> Entry | None:
+    row = git.ask(root, "--literal-pathspecs", "ls-files", "-sz", "--", path).split()
+    return Entry(int(row[0], 8), row[1]) if row else None
 
 
 def _object_id(copy: Copy, like: str) -> str:

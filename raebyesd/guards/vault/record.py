@@ -37,4 +37,5 @@ class Record(msgspec.Struct):
     newcomers: set[str] = set()
     # Files on which a merge, a rebase or a stash has left a conflict.
     conflicted: set[str] = set()
+    unlocked_since: float = 0
     unlocked_until: float = 0

@@ -28,7 +28,8 @@ class Witness:
 
     @property
     def unlocked(self) -> bool:
-        return time.time() < self._record.unlocked_until
+        """A clock that was set back locks it too."""
+        return self._record.unlocked_since <= time.time() < self._record.unlocked_until
 
     @property
     def turn(self) -> int:

@@ -59,7 +59,9 @@ def module_at(dialect: Dialect, tree: Tree, path: str) -> Module:
     entry = tree.entries.get(path)
     if not entry or entry.mode == SYMLINK:
         return ABSENT
-    return _modules.get((path, entry.digest), lambda: parse(dialect, path, tree.load(entry.digest)))
+    return _modules.get(
+        (path, entry.digest), lambda: parse(dialect, path, tree.head(path, MAX_FILE_BYTES + 1))
+    )
 
 
 def parse(dialect: Dialect, path: str, content: bytes) -> Module:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from raebyesd.languages.grammar import forms
+from raebyesd.languages.grammar.modules import MAX_FILE_BYTES
 from raebyesd.languages.rust.cfg import holds
 from raebyesd.languages.rust.doctests import docs_of, doctests_of
 from raebyesd.languages.rust.items import COMMENTS, Item, items_of
@@ -19,6 +20,8 @@ class Splice(NamedTuple):
 
 def graft(old: bytes, new: bytes) -> bytes | None:
     """None where the tests are the same on both sides."""
+    if max(len(old), len(new)) > MAX_FILE_BYTES:
+        return old or None  # its tests cannot be told from its source, so the replay keeps both
     before, after = items_of(old), items_of(new)
     if _tests(before) == _tests(after):
         return None

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from raebyesd.languages.grammar.forms import text
+from raebyesd.languages.grammar.modules import MAX_FILE_BYTES
 from raebyesd.languages.memo import Memo
 from raebyesd.languages.rust.cfg import needs_test
 
@@ -114,6 +115,8 @@ def type_name(node: Node | None) -> str:
 
 
 def items_of(content: bytes) -> Item:
+    """None in a file that is too large. The rules say so of that file."""
+    content = content if len(content) <= MAX_FILE_BYTES else b""
     return _files.get(content, lambda: file_at(parse(content)))
 
 
