@@ -25,6 +25,9 @@ from raebyesd.workspace import ignore
 
 CONF = ".raebyes/raebyes.conf"
 VERSION = 1
+LARGEST = 128 << 10
+MOST_PATTERNS = 1000  # in one list
+MOST_DOTS = 2000  # in one line, because tomllib takes quadratic time over a dotted key
 
 Seconds = Annotated[float, msgspec.Meta(ge=0)]
 
@@ -77,6 +80,8 @@ def parse_conf(content: bytes | None) -> Conf:
     if content is None:
         raise RaebyesError(f"There is no {CONF}. Run `raebyes init` first.")
     try:
+        if len(content) > LARGEST or any(line.count(b".") > MOST_DOTS for line in content.splitlines()):
+            raise ValueError(f"it is larger than {LARGEST >> 10} KB, or a line has over {MOST_DOTS} dots")
         data = tomllib.loads(content.decode("utf-8-sig"))
         if data.get("version", VERSION) != VERSION:
             raise ValueError(f"its version is {data['version']!r}, and this RAEBYES reads version {VERSION}")
@@ -120,8 +125,10 @@ def _validate_exception(exception: Exemption) -> None:
 def _validate(conf: Conf) -> None:
     for exception in conf.exceptions:
         _validate_exception(exception)
-    globs(conf.inert)
-    globs(conf.generated)
+    for patterns in (conf.inert, conf.generated):
+        if len(patterns) > MOST_PATTERNS:
+            raise ValueError(f"a list has more than {MOST_PATTERNS} patterns")
+        globs(patterns)
     if len({check.name for check in conf.checks}) < len(conf.checks):
         raise ValueError("two checks have the same name")
     for check in conf.checks:

@@ -60,7 +60,10 @@ def unix(text: str) -> str:
 
 def places(lines: Sequence[str], wanted: Sequence[str], form: Callable[[str], str]) -> Iterator[int]:
     """Where these lines begin, when each is compared in that form."""
-    have, want = list(map(form, lines)), list(map(form, wanted))
-    for index in range(len(have) - len(want) + 1):
-        if not want or (have[index] == want[0] and have[index : index + len(want)] == want):
-            yield index
+    # As text, which is searched in linear time however the lines repeat.
+    have, want = ("\n".join(["", *map(form, each), ""]) for each in (lines, wanted))
+    index, last, at = 0, 0, have.find(want)
+    while at >= 0:
+        index, last = index + have.count("\n", last, at), at
+        yield index
+        at = have.find(want, at + 1)

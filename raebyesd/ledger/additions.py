@@ -87,10 +87,9 @@ def _unmatched(
 
 
 def _lines(tree: Tree, path: str) -> list[Hit]:
-    content = tree.read(path) or b""
-    if b"\0" in content[:8000]:  # as git tells a binary file
+    if b"\0" in tree.head(path, 8000):  # as git tells a binary file
         return []
-    lines = content.decode("utf-8-sig", errors="replace").split("\n")
+    lines = (tree.read(path) or b"").decode("utf-8-sig", errors="replace").split("\n")
     return [Hit(path, number, line.removesuffix("\r")) for number, line in enumerate(lines, 1)]
 
 

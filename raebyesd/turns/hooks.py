@@ -49,6 +49,8 @@ class Hooks:
         return refusal
 
     def refusal(self, event: Event) -> Reply | None:
+        if event.kind == "shell" and shell.is_past_limits(event.text):
+            return Reply(refuse="This line is too long or too deeply nested to read. Put it in a script.")
         if event.kind == "shell" and (command := shell.persons_command(event.text)):
             return Reply(refuse=f"`raebyes {command}` is the person's command, not yours. {stops.WAY_OUT}")
         if event.kind == "shell" and event.edits and (reply := self.refusal(replace(event, kind="edit"))):

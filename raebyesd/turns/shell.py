@@ -10,7 +10,8 @@ import re
 import shlex
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from functools import lru_cache
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 import tree_sitter_bash
@@ -36,6 +37,10 @@ _PYTHON = re.compile(r"python[\d.]*")
 _ASSIGNMENT = re.compile(r"\w+=")
 # Each option of a wrapper forks the reading, so a long line of them needs a bound.
 _MOST_READINGS = 256
+LONGEST_LINE = 1 << 20  # characters
+MOST_NODES = 30_000  # of its syntax tree, in which a here-document is one
+MOST_WORK = 500_000  # characters of words, over every reading of every command
+_SHORT = 200
 
 Argv = Sequence[str]
 
@@ -47,6 +52,17 @@ class Command(NamedTuple):
     inputs: Sequence[str]
     outputs: Sequence[str]
     diverted: bool
+
+
+@lru_cache(maxsize=4)
+def is_past_limits(line: str) -> bool:
+    """Such a line has no commands here, so it must be refused."""
+    if len(line) <= _SHORT:
+        return False
+    if len(line) > LONGEST_LINE or _parse(line).descendant_count > MOST_NODES:
+        return True
+    words = (word for command in _commands(line) for argv in readings(command) for word in argv)
+    return any(work > MOST_WORK for work in accumulate(len(word) + 10 for word in words))
 
 
 def persons_command(line: str) -> str | None:
@@ -66,6 +82,8 @@ def might_run(line: str) -> Iterator[Argv]:
 
 def is_plain(line: str) -> bool:
     """Whether it does nothing but run its commands: no redirection to a file, variable or function."""
+    if is_past_limits(line):
+        return False
     root = _parse(line)
     pending = [root]
     while pending:
@@ -92,7 +110,7 @@ def _readings(command: Command) -> Iterator[Argv]:
 def _run_by(command: Command) -> Iterator[Argv]:
     yield (argv := command.argv)
     if argv and os.path.basename(argv[0]) in _SHELLS and all(word.startswith("-") for word in argv[1:]):
-        yield from (each.argv for each in commands(command.stdin))
+        yield from (each.argv for each in _commands(command.stdin))
 
 
 def subcommand(argv: Argv) -> str:
@@ -119,7 +137,7 @@ def _inner(argv: Argv) -> Iterator[Argv]:
 
 
 def _in_line(line: str) -> Iterator[Argv]:
-    for command in commands(line):
+    for command in _commands(line):
         yield from _run_by(command)
 
 
@@ -145,6 +163,10 @@ def _parse(line: str) -> Node:
 
 def commands(line: str) -> Iterator[Command]:
     """In the order in which they are written, those inside substitutions too."""
+    return iter(()) if is_past_limits(line) else _commands(line)
+
+
+def _commands(line: str) -> Iterator[Command]:
     # The grammar hangs the redirections of a list's last command on the whole list, so they are handed down.
     pending: list[tuple[Node, list[Node]]] = [(_parse(line), [])]
     while pending:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -14,10 +14,15 @@ from pathspec import GitIgnoreSpec
 from raebyesd.trees import Tree
 from raebyesd.workspace import git
 
+MOST_WILDCARDS = 4  # each one multiplies the time that a match may take by the length of the path
 OUTER = "/"  # the key of git's global and per-repository excludes; the other keys are folders
 
 
-def globs(patterns: Iterable[str]) -> GitIgnoreSpec:
+def globs(patterns: Sequence[str]) -> GitIgnoreSpec:
+    for pattern in patterns:
+        most = max(pattern.count("**"), *(len(re.findall(r"\*+", name)) for name in pattern.split("/")))
+        if most > MOST_WILDCARDS and not pattern.startswith("#"):
+            raise ValueError(f"{pattern[:80]!r} has more than {MOST_WILDCARDS} `**`, or `*` in one name")
     # Where re2 is installed pathspec would pick it, and it raises on a name that is not UTF-8.
     return GitIgnoreSpec.from_lines(patterns, backend="simple")
 

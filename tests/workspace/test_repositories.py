@@ -59,7 +59,13 @@ def test_odd_files_in_a_repository_without_a_commit(new_project):
     names = ["new\nline", "tab\t.py", "-rf", "*", 'quo"te\\', ":(top)x", "é", "e\u0301", " ", "caf\udce9.py"]
     project = new_project(SHOP | {f"tests/odd/{name}": "" for name in names} | {"deep/" * 200 + "x": ""})
     root = project.root
-    links = {"loop": "loop", "nowhere.py": "gone", "again": "deep", "zero.py": "/dev/zero", "alias.py": "shop.py"}
+    links = {
+        "loop": "loop",
+        "nowhere.py": "gone",
+        "again": "deep",
+        "zero.py": "/dev/zero",
+        "as.py": "shop.py",
+    }
     for name, target in links.items():
         (root / name).symlink_to(target)
     for name in ("pipe.py", "tests/odd/.gitignore", "Makefile", "package.json", ".env"):
