@@ -130,6 +130,8 @@ class Api:
             return json.dumps(msgspec.to_builtins(self._operations[operation](arguments, job))).encode()
         except msgspec.ValidationError as error:
             raise RaebyesError(f"The request is not valid: {error}") from error
+        except UnicodeEncodeError as error:  # msgspec's, on a lone surrogate where no text belongs
+            raise RaebyesError(f"The request holds what is not text: {error}") from error
 
     def _verify_turn(self, given: Arguments, job: Job) -> Report:
         with self._keeper.editing() as state:

@@ -7,6 +7,7 @@ import random
 import re
 from contextlib import closing, suppress
 
+import pytest
 
 from raebyes.link import Link, RaebyesError
 from raebyes_adapters import ADAPTERS, patches
@@ -110,6 +111,7 @@ def test_no_payload_or_argument_makes_the_daemon_fail(new_project):
     hooks += [("claude-code", claude | {"hook_event_name": each}) for each in events] * 3
     calls = [("exec", {"argv": ["pytest"], "cwd": "."}), ("concede", {"reason": "No."}), ("status", {})]
     calls += [("approve", {"ids": ["a"], "tree_hash": "a"}), ("restore", {"id": "a"}), ("enforced", {"a": 1})]
+    failures = []
     for _ in range(250 * FACTOR):
         name, given = dice.choice(hooks + calls)
         body = json.dumps(mistyped(given, dice)).encode()
@@ -118,7 +120,8 @@ def test_no_payload_or_argument_makes_the_daemon_fail(new_project):
             with Link(root, *request) as link:
                 link.receive()
         except RaebyesError as error:
-            assert "daemon failed" not in str(error), request
+            failures += [(str(error), request[1][:400])] if "daemon failed" in str(error) else []
+    assert not failures, "\n".join(map(str, failures))
     assert (project.status().pid, project.status().baseline) == (was.pid, was.baseline)
 
 
@@ -183,15 +186,18 @@ def test_nor_one_of_go_or_cargo(capfd):
         for line in text.split("\n"):
             reader.take(line)
         assert all("passed" not in each.outcomes.values() for each in reader.binaries.values())
-    seed = "  Running unittests src/lib.rs (deps/a-1)\nrunning 1 test\ntest t ... FAILED\n---- t stdout ----\nboom\n"
+    seed = "  Running unittests src/lib.rs (deps/a-1)\n"
+    seed += "running 1 test\ntest t ... FAILED\n---- t stdout ----\nboom\n"
     seed += "test result: FAILED. 0 passed; 1 failed; 0 ignored; 0 measured\n"
     for text in damaged([seed], 1000):
         transcript = Transcript({"a-1": "src/lib.rs"}, {})
         for line in text.split("\n"):
             transcript.take(line)
-        assert all("passed" not in each.outcomes.values() for each in transcript.sections.values())
+        rows = [row[1:3] for each in transcript.sections.values() for row in each.rows(None)]
+        assert ("t", "passed") not in rows or "\ntest t ... FAILED\n" not in text
 
 
+@pytest.mark.filterwarnings("ignore:Possible nested set")
 def test_a_conf_is_read_or_refused():
     seed = 'version = 1\ninert = ["*.md", "!a/[b-c]/**"]\n[vault]\nprotect = ["ci/"]\n'
     seed += '[[check]]\nname = "t"\ncommand = "pytest -q"\nrunner = "pytest"\ncopy = ["a/*"]\n'

@@ -68,7 +68,9 @@ def _daemon(root, flags):
     os.setsid()
     os.chdir("/")
     try:
-        serve(root, "--hydrophobic" in flags if flags else None)
+        # A killed daemon shows as ended before its last thread has let go of the lock.
+        while serve(root, "--hydrophobic" in flags if flags else None) and not answers(str(root)):
+            time.sleep(0.02)
     except BaseException:
         traceback.print_exc()
     finally:

@@ -36,7 +36,7 @@ def read_report(content: bytes) -> Report:
         match _fields(line):
             case ["begin" | "end" as event, session]:
                 ended[session] = event == "end"
-            case ["test", test, origin, number] if number.isdecimal():
+            case ["test", test, origin, number] if number.isdecimal() and len(number) < 10:
                 report.tests[test] = Result(id=test, origin=origin, outcome="not_run", line=int(number))
             case ["outcome", session, test, kind, error, message, *trace] if (
                 kind in _RANK and test in report.tests

@@ -15,6 +15,15 @@ from raebyesd.verdict.job import Job
 
 _LENDER = "claude-code"  # other clients run its hooks too
 
+_LONGEST_NAME, _LONGEST_PATH = 255, 4095  # bytes
+
+
+def _require_paths(*paths: str) -> None:
+    """Before the call is noted. One that no file could have would fail every later look at the live calls."""
+    for path in map(os.fsencode, paths):
+        if b"\0" in path or len(path) > _LONGEST_PATH or max(map(len, path.split(b"/"))) > _LONGEST_NAME:
+            raise ValueError(f"the hook's payload names what cannot be a file: {path[:80]!r}")
+
 
 class Gateway:
     def __init__(self, keeper: Keeper, handle: Callable[[Event, Job], Reply]) -> None:
@@ -36,6 +45,9 @@ class Gateway:
             borrowers = (each for each in ADAPTERS.values() if client == _LENDER and each.borrows(payload))
             adapter = next(borrowers, named)
             event = adapter.parse(payload)
+            _require_paths(
+                event.cwd, *event.edits, *event.reads, event.text if event.kind == "config" else ""
+            )
         except ValueError as error:
             raise RaebyesError(str(error)) from error
         if event.session == PROBE:

@@ -23,8 +23,11 @@ def globs(patterns: Sequence[str]) -> GitIgnoreSpec:
         most = max(pattern.count("**"), *(len(re.findall(r"\*+", name)) for name in pattern.split("/")))
         if most > MOST_WILDCARDS and not pattern.startswith("#"):
             raise ValueError(f"{pattern[:80]!r} has more than {MOST_WILDCARDS} `**`, or `*` in one name")
-    # Where re2 is installed pathspec would pick it, and it raises on a name that is not UTF-8.
-    return GitIgnoreSpec.from_lines(patterns, backend="simple")
+    try:
+        # Where re2 is installed pathspec would pick it, and it raises on a name that is not UTF-8.
+        return GitIgnoreSpec.from_lines(patterns, backend="simple")
+    except re.error as error:
+        raise ValueError(f"a pattern has a {error.msg}") from error
 
 
 # What a run leaves behind. A scratch copy does without these.

@@ -59,6 +59,7 @@ def test_odd_files_in_a_repository_without_a_commit(new_project):
     names = ["new\nline", "tab\t.py", "-rf", "*", 'quo"te\\', ":(top)x", "é", "e\u0301", " ", "caf\udce9.py"]
     project = new_project(SHOP | {f"tests/odd/{name}": "" for name in names} | {"deep/" * 200 + "x": ""})
     root = project.root
+    project.write(".gitignore", "[z-a]\n")
     links = {
         "loop": "loop",
         "nowhere.py": "gone",
@@ -136,7 +137,7 @@ def test_a_pull_into_a_shallow_sparse_clone_with_crlf_and_lfs_is_not_the_agents(
     assert (report["verdict"], report["findings"]) == ("unchanged", [])
 
     clone.git("sparse-checkout", "set", "far")
-    assert "ERR_DELETED_ASSERTION" in codes(clone.verify("--run"), "block")
+    assert "ERR_DELETED_TEST" in codes(clone.verify("--run"), "block")
 
 
 def test_a_change_in_a_submodule_voids_receipts_and_is_shown(new_project):

@@ -110,6 +110,9 @@ class Events:
 def _event(line: str) -> dict[str, Any] | None:
     try:
         event = json.loads(line) if line.startswith("{") else None
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
-    return event if event and "Action" in event else None
+    texts = event and all(
+        isinstance(event.get(key, ""), str) for key in ("Action", "Package", "Test", "Output")
+    )
+    return event if event and texts and "Action" in event else None
