@@ -154,3 +154,22 @@ def test_make_in_other_languages(tmp_path, files, recipe, expected):
 def test_an_unknown_runner_goes_by_its_exit_code(tmp_path):
     (check,) = detect(write(tmp_path, {"pom.xml": "<project/>"}))
     assert (check.runner, check.command) == ("command", "mvn test")
+
+
+def test_each_python_package_below_the_root_runs_in_its_own_environment(tmp_path):
+    make_venv(tmp_path / ".venv", with_pytest=True)
+    make_venv(tmp_path / "api/.venv", with_pytest=True)
+    package = {"pyproject.toml": "", "src/app.py": "", "tests/test_a.py": f"import app\n{PLAIN}"}
+    files = {"pyproject.toml": "[tool.ruff]", "tests/test_b.py": PLAIN, "tests/requirements.txt": ""}
+    checks = detect(write(tmp_path, files | inside("api", package) | inside("libs/a b", package)))
+    assert [(check.name, check.command) for check in checks] == [
+        ("pytest", ".venv/bin/python -m pytest --ignore=api '--ignore=libs/a b'"),
+        ("pytest:api", ".venv/bin/python -m pytest"),
+        ("pytest:libs/a b", "../../.venv/bin/python -m pytest"),
+    ]
+    results = [each for check in checks for each in run(whole(check), tmp_path).tests.values()]
+    assert [(each.id.partition("/")[0], each.outcome) for each in results] == [
+        (folder, "passed") for folder in ("tests", "api", "libs")
+    ]
+    write(tmp_path, {"pyproject.toml": "[tool.pytest.ini_options]"})
+    assert [check.name for check in detect(tmp_path)] == ["pytest"]

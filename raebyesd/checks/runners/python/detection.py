@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from raebyesd.checks.interpreters import can_import, interpreter, project_venv, text_of
+from raebyesd.checks.interpreters import can_import, interpreter, path_python, project_venv, text_of
 from raebyesd.checks.makefile import Recipe, recipe_in
 from raebyesd.checks.model import Check
 from raebyesd.checks.project import Project
@@ -20,13 +21,65 @@ from raebyesd.checks.runners.python.launchers import Command, is_bare, split_com
 
 _TEST_FILE = re.compile(r"(test.*|.*_test)\.py")
 _HOLDS_TESTS = re.compile(r"^\s*(?:async )?def test|^class \w*Test|\bload_tests\b", re.MULTILINE)
+_MANIFESTS = (
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "pytest.ini",
+    "tox.ini",
+    "requirements.txt",
+    "manage.py",
+)
+# A root with only a linter's settings is no project of its own.
+_GOVERNS = re.compile(r"(?m)^\[(?:project|metadata|pytest|tool[.:](?:pytest|poetry|uv))\b")
 
 
 def detect(project: Project) -> list[Check]:
-    root, direct = project.root, _from_files(project)
+    root, tests = project.root, _test_files(project)
+    direct = _from_files(root, tests, interpreter(root))
+    if check := _by_make(root, direct):
+        return [check]
+    packages = _packages(project, tests)
+    if not packages:
+        return [direct] if direct else []
+    rest = {
+        path: text for path, text in tests.items() if not path.startswith(tuple(f"{p}/" for p in packages))
+    }
+    outer = _from_files(root, rest, interpreter(root))
+    if outer and outer.runner == "pytest":
+        ignored = shlex.join(f"--ignore={folder}" for folder in packages)
+        outer = replace(outer, command=f"{outer.command} {ignored}")
+    return list(filter(None, [outer, *(_in_package(root, *each) for each in packages.items())]))
+
+
+def _by_make(root: Path, direct: Check | None) -> Check | None:
     recipe = recipe_in(root)
-    check = (recipe and not recipe.sealed and _behind_make(recipe, direct, root)) or direct
-    return [check] if check else []
+    return _behind_make(recipe, direct, root) if recipe and not recipe.sealed else None
+
+
+def _packages(project: Project, tests: dict[str, str]) -> dict[str, dict[str, str]]:
+    """Below a root that is no Python project, the outermost folders that are one, with their tests."""
+    if any(project.text(name) for name in ("setup.py", "conftest.py", "manage.py")) or any(
+        _GOVERNS.search(project.text(name)) for name in _MANIFESTS
+    ):
+        return {}
+    folders = {folder for name in _MANIFESTS for folder in project.folders_with(name)} - {"."}
+    # `tests/requirements.txt` only lists what the root's tests need.
+    folders = {folder for folder in folders if {"test", "tests"}.isdisjoint(folder.split("/"))}
+    found: dict[str, dict[str, str]] = {}
+    for path, text in tests.items():
+        if folder := min((each for each in folders if path.startswith(f"{each}/")), default=None):
+            found.setdefault(folder, {})[path.removeprefix(f"{folder}/")] = text
+    return found
+
+
+def _in_package(root: Path, folder: str, tests: dict[str, str]) -> Check | None:
+    home, python = root / folder, interpreter(root / folder)
+    if python == (path_python(),) and (venv := project_venv(root)):
+        python = (os.path.relpath(f"{root / venv}/bin/python", home),)
+    direct = _from_files(home, tests, python)
+    check = _by_make(home, direct) or direct
+    return replace(check, folder=folder) if check else None
 
 
 def _check(runner: str, argv: Sequence[str], env: dict[str, str], aliases: Sequence[str] = ()) -> Check:
@@ -34,12 +87,11 @@ def _check(runner: str, argv: Sequence[str], env: dict[str, str], aliases: Seque
     return msgspec.convert(fields, Check)
 
 
-def _from_files(project: Project) -> Check | None:
-    root, tests = project.root, _test_files(project)
+def _from_files(root: Path, tests: dict[str, str], python: tuple[str, ...]) -> Check | None:
     for name, runner in DIALECTS.items():
         arguments = runner.detect(root, tests)
         if arguments is not None:
-            return _check(name, [*_launcher(name, root), *arguments], _source_path(root))
+            return _check(name, [*_launcher(name, root, python), *arguments], _source_path(root, python))
     return None
 
 
@@ -48,8 +100,8 @@ def _test_files(project: Project) -> dict[str, str]:
     return {path: text for path in named if _HOLDS_TESTS.search(text := project.text(path))}
 
 
-def _launcher(runner: str, root: Path) -> tuple[str, ...]:
-    python, programs = interpreter(root), DIALECTS[runner].PROGRAMS
+def _launcher(runner: str, root: Path, python: tuple[str, ...]) -> tuple[str, ...]:
+    programs = DIALECTS[runner].PROGRAMS
     # A runner may be installed on its own, as pipx does it.
     if (
         programs
@@ -61,9 +113,8 @@ def _launcher(runner: str, root: Path) -> tuple[str, ...]:
     return (*python, "-m", runner)
 
 
-def _source_path(root: Path) -> dict[str, str]:
+def _source_path(root: Path, python: tuple[str, ...]) -> dict[str, str]:
     """A `src/` layout that is neither installed nor on pytest's own path cannot be imported."""
-    python = interpreter(root)
     modules = [file.parent.name for file in sorted(root.glob("src/*/__init__.py"))]
     modules += [file.stem for file in sorted(root.glob("src/*.py"))]
     settings = "".join(
