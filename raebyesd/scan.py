@@ -84,7 +84,8 @@ def _content(file: Path) -> bytes | None:
 
 
 def report_on(change: Change) -> Report:
-    found = static.ranked([*static.findings(generated.inspect(change)), *exceptions.added(change)])
+    of_the_conf = [*exceptions.added(change), *exceptions.unread(change)]
+    found = static.ranked([*static.findings(generated.inspect(change)), *of_the_conf])
     verdict: Verdict
     if blocks := static.at("block", found):
         verdict, summary = "blocked", f"{words.count(len(blocks), 'finding')} to mend."

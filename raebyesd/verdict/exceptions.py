@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from raebyes.link import RaebyesError
 from raebyes.wire import Finding
-from raebyesd.conf import CONF, Exemption, conf_or_default
+from raebyesd.conf import CONF, Exemption, conf_or_default, parse_conf
 from raebyesd.rules.model import Suspicion, Weight
 from raebyesd.trees import Change
 from raebyesd.verdict import codes
@@ -38,6 +39,22 @@ def added(change: Change) -> Iterator[Finding]:
             yield Finding(
                 code=codes.ERR_NEW_EXCEPTION, level="review", path=CONF, message=message, new=each.reason
             )
+
+
+def unread(change: Change) -> Iterator[Finding]:
+    """For `scan`, which would otherwise pass over a mistyped exception in silence."""
+    if (content := change.after.read(CONF)) is None:
+        return
+    try:
+        parse_conf(content)
+    except RaebyesError as error:
+        yield Finding(
+            code=codes.ERR_INVALID_CONF,
+            level="review" if CONF in change.paths else "note",
+            path=CONF,
+            message=str(error),
+            remedy="Until it is mended, `scan` takes no exception or other setting from it.",
+        )
 
 
 def _excuse(code: str, path: str, exceptions: Sequence[Exemption]) -> str:

@@ -105,3 +105,10 @@ def test_an_exception_counts_only_from_the_commit_after_its_own(repo):
     assert (verdict, codes(report, "note")) == ("clean", {"NOTE_EXCEPTION"})
     repo.edit(TESTS, "def test_vat", "@__import__('pytest').mark.skip\ndef _test_vat")
     assert scan(repo)[0] == ["blocked"]
+
+
+def test_a_mistyped_exception_is_not_passed_over(repo):
+    repo.write(CONF, exception("ERR_DELETED_ASSERTION", path=f"./{TESTS}"))
+    [verdict], [report] = scan(repo)
+    assert (verdict, codes(report)) == ("review", {"ERR_INVALID_CONF"})
+    assert "one file's path" in report["findings"][0]["message"]
