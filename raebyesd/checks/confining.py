@@ -42,7 +42,7 @@ class Confined:
     def __init__(self, check: Check, root: Path, workspace: Path) -> None:
         self.cell, self.variables = FREE, dict[str, str]()
         self._policy: Policy | None = None
-        self._cwd, settings = root / check.folder, check.confinement
+        self._root, self._cwd, settings = root, root / check.folder, check.confinement
         if settings.mechanism == "none":
             return
         env = os.environ | check.env
@@ -54,7 +54,7 @@ class Confined:
             self.variables = {name: value for name, value in given.items() if name not in check.env}
 
     def denial(self, text: str) -> str:
-        return denials.certain(text, self._policy, self._cwd) if self._policy else ""
+        return denials.certain(text, self._policy, self._cwd, self._root) if self._policy else ""
 
     def advice(self, text: str) -> str:
         return self.denial(text) or (denials.possible(text, self._policy) if self._policy else "")

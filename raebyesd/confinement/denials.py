@@ -33,14 +33,15 @@ _PRIVILEGE = re.compile(
 )
 
 
-def certain(text: str, policy: Policy, cwd: Path) -> str:
+def certain(text: str, policy: Policy, cwd: Path, root: Path) -> str:
     """For a path that the policy keeps from the command, and that this user could otherwise use."""
     for path, refused in _named(text[-_LONGEST:], cwd):
         access = policy.access(path)
         if access == "hidden" and os.access(path, os.R_OK):
-            return f"Checks may not read {path}. To allow it, add {_quoted(path)} to `read` under {_TABLE}."
+            place = _quoted(path, root)
+            return f"Checks may not read {path}. To allow it, add {place} to `read` under {_TABLE}."
         if access == "read" and refused and _is_writable(path):
-            place = _quoted(path if path.exists() or not path.suffix else path.parent)
+            place = _quoted(path if path.exists() or not path.suffix else path.parent, root)
             return f"Checks may not write {path}. To allow it, add {place} to `write` under {_TABLE}."
     return ""
 
@@ -78,7 +79,9 @@ def _is_writable(path: Path) -> bool:
     return os.access(nearest, os.W_OK) and not (nearest.is_file() and os.access(nearest, os.X_OK))
 
 
-def _quoted(path: Path) -> str:
+def _quoted(path: Path, root: Path) -> str:
+    """The conf is committed, so the name should hold in another clone."""
     home = Path(os.path.realpath(os.path.expanduser("~")))
     name = "~" / path.relative_to(home) if path.is_relative_to(home) else path
+    name = path.relative_to(root) if path.is_relative_to(root) else name
     return json.dumps(str(name), ensure_ascii=False)

@@ -62,8 +62,14 @@ def test_a_seatbelt_profile_puts_inner_places_last_and_holds_no_path():
 )
 def test_a_denial_is_known_in_each_languages_words(tmp_path, text, place):
     policy = Policy(places={TOP: "read", tmp_path / "shop": "write"})
-    said = denials.certain(text.format(tmp_path), policy, tmp_path / "shop")
+    said = denials.certain(text.format(tmp_path), policy, tmp_path / "shop", tmp_path / "shop")
     assert f'add "{tmp_path}/{place}" to `write`' in said if place else not said
+
+
+def test_a_denial_in_the_repository_is_named_from_its_root(tmp_path):
+    policy = Policy(places={TOP: "read", tmp_path: "write", tmp_path / ".git/config": "read"})
+    text = "error: could not write config file .git/config: Device or resource busy"
+    assert 'add ".git/config" to `write`' in denials.certain(text, policy, tmp_path, tmp_path)
 
 
 CHECKS = b"""
