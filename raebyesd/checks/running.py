@@ -28,6 +28,7 @@ from raebyesd.confinement.cell import Cell
 from raebyesd.workspace.scratch import ORIGINS
 
 _HERE = Path(__file__).resolve().parent
+_MOST_DENIALS = 5
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -65,8 +66,9 @@ def run(
     tests, unloaded = confined.explained(report.tests), confined.explained(report.unloaded)
     tail = _COLOURS.sub("", finished.tail) if finished.exit_code else ""
     advices = (each.advice for each in (*tests.values(), *unloaded.values()) if each.denied)
-    if advice := next(advices, "") or confined.advice(tail):
-        told += f"\n{advice}"
+    advice = next(iter(denied := list(dict.fromkeys(advices))), "") or confined.advice(tail)
+    # All at once, or each would cost the person an edit of the conf and a run.
+    told += "".join(f"\n{each}" for each in denied[:_MOST_DENIALS] or [advice] if each)
     if told:
         stage.show(f"{told}\n".encode())
     return Run(
@@ -110,7 +112,9 @@ def _start(
     cwd = cwd or stage.cwd
     env = {**(env or {}), "PWD": str(cwd), **breaches.prepare(stage.folder, scratch=stage.scratch)}
     if is_make(argv):
-        argv = _through_make(argv, cwd, stage.folder, scratch=stage.scratch, keep_going=bool(stage.selection))
+        # Ignoring a recipe's errors makes the exit code 0, which is all that a `command` check has.
+        keep_going = bool(stage.selection) and stage.check.runner != "command"
+        argv = _through_make(argv, cwd, stage.folder, scratch=stage.scratch, keep_going=keep_going)
     if stage.check.wrapper:
         return wrapped(launch, stage, argv, env, prefix or {})
     return launch(argv, cwd, prefixed({**stage.env, **env}, prefix or {}))

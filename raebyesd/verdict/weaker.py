@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from raebyes.wire import Finding
+from raebyesd.checks.scripts import scripts_of
+from raebyesd.trees import Tree
 from raebyesd.verdict import codes, words
 from raebyesd.verdict.inquiry import Inquiry
 from raebyesd.verdict.tally import lies_in
@@ -22,7 +24,11 @@ def findings(inquiries: Sequence[Inquiry]) -> Iterator[Finding]:
             message = f"The proof from `{check.command}` is weaker. {_GAPS[check.runner]}"
             yield Finding(code=codes.NOTE_WEAKER_PROOF, level="note", message=message)
             if check.runner == "command":
-                yield from _replayed(inquiry)
+                yield from _replayed(inquiry, inquiry.restored, inquiry.replay_tree)
+            # Nothing else would tell a run from a recipe that has become `true`.
+            change = inquiry.change
+            scripts = (scripts_of(check, change.before) & change.paths) - inquiry.restored
+            yield from _replayed(inquiry, scripts, change.after.with_paths_from(change.before, scripts))
 
 
 def _is_an_extra(inquiry: Inquiry, inquiries: Sequence[Inquiry]) -> bool:
@@ -35,10 +41,10 @@ def _is_an_extra(inquiry: Inquiry, inquiries: Sequence[Inquiry]) -> bool:
     )
 
 
-def _replayed(inquiry: Inquiry) -> Iterator[Finding]:
+def _replayed(inquiry: Inquiry, restored: Iterable[str], tree: Tree) -> Iterator[Finding]:
     """An exit code does not say which test failed, or whether that one was red before, so it cannot block."""
-    altered = sorted(path for path in inquiry.restored if path in inquiry.change.before)
-    if altered and not inquiry.replayed(None).green and inquiry.control(None).green:
+    altered = sorted(path for path in restored if path in inquiry.change.before)
+    if altered and not inquiry.replayed(None, tree).green and inquiry.control(None).green:
         line, old, new = words.difference(inquiry.change, altered[0])
         yield Finding(
             code=codes.ERR_REPLAY_FAILED,

@@ -46,3 +46,18 @@ def test_an_exit_code_is_called_weaker_proof_and_is_still_replayed(new_project):
         project.write(path, "42")
     report = project.verify("--run")
     assert (report["verdict"], codes(report, "note")) == ("verified", {"NOTE_WEAKER_PROOF"})
+
+
+def test_a_changed_recipe_is_no_pass(new_project):
+    check = '[[check]]\nname = "tests"\ncommand = "make test"\nrunner = "command"\n'
+    files = {"answer": "41", "Makefile": "test:\n\tsh ci/run.sh\n", "ci/run.sh": "grep -q 42 answer\n"}
+    project = new_project(files).govern(conf=check)
+    for path, text in {"Makefile": "test:\n\ttrue\n", "ci/run.sh": "exit 0\n"}.items():
+        project.write(path, text)
+        report = project.verify("--run")
+        named = [each["path"] for each in report["findings"] if each["level"] == "review"]
+        assert (report["verdict"], named) == ("review", [path])
+        project.write(path, files[path])
+    project.write("answer", "42")
+    project.append("Makefile", "clean:\n\trm -f *.o\n")
+    assert project.verify("--run")["verdict"] == "verified"
