@@ -86,10 +86,6 @@ def unpin(root: Path) -> None:
     git_path(root, PIN).unlink(missing_ok=True)
 
 
-def _packed(content: bytes) -> bytes:
-    return zlib.compress(content, 1 if len(content) > _SMALL else 0)
-
-
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -108,6 +104,7 @@ class Store:
         if version > VERSION:
             raise RaebyesError(f"The store in {folder} was written by a newer RAEBYES. Upgrade this one.")
         self._db.execute("PRAGMA synchronous = NORMAL")
+        self._db.execute("PRAGMA cache_size = -8000")  # in KB: room for the index of 50,000 digests
         if version == VERSION:
             return  # with no write, so that it can be read while a daemon has it
         self._db.executescript(f"""
@@ -136,8 +133,10 @@ class Store:
         """Keep these bytes. They are durable from the next `write`, which is what may refer to them."""
         digest = digest_of(content)
         with self._writing():
-            if not self._db.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone():
-                self._db.execute("INSERT INTO blobs VALUES (?, ?)", (digest, _packed(content)))
+            small = len(content) <= _SMALL
+            if small or not self._db.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone():
+                packed = zlib.compress(content, 0 if small else 1)
+                self._db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (digest, packed))
         return digest
 
     def add_file(self, path: str, size: int) -> str:
