@@ -1,5 +1,6 @@
 """The commands, as Typer parses them."""
 
+import copy
 import sys
 import time
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from typing import Annotated
 
 import typer
 from typer.exceptions import TyperException
+from typer.main import get_command_name
 
 import raebyes
 from raebyes import account, launch
@@ -66,7 +68,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def _dispatch(arguments: Sequence[str]) -> int:
     try:
-        return app(list(arguments), standalone_mode=False) or 0
+        return _narrowed(arguments[:1])(list(arguments), standalone_mode=False) or 0
     except TyperException as error:
         if "--json" in arguments:
             terminal.emit({"error": str(error)})
@@ -75,6 +77,22 @@ def _dispatch(arguments: Sequence[str]) -> int:
     except typer.Abort:
         terminal.say("Nothing was changed.", err=True)
     return ERROR
+
+
+def _narrowed(names: Sequence[str]) -> typer.Typer:
+    """With only the command that is named, if one is. Typer takes longer to set them all up than to load."""
+    apps = (app, *(group.typer_instance for group in app.registered_groups if group.typer_instance))
+    named = [
+        command
+        for each in apps
+        for command in each.registered_commands
+        if command.callback and (command.name or get_command_name(command.callback.__name__)) in names
+    ]
+    if not named:
+        return app
+    narrow = copy.copy(app)
+    narrow.registered_commands, narrow.registered_groups = named, []
+    return narrow
 
 
 def _version(wanted: bool) -> None:

@@ -97,8 +97,8 @@ class Rig:
     def daemon_cpu(self) -> float:
         seconds = 0.0
         for process in self.processes():
-            with suppress(psutil.NoSuchProcess):
-                seconds += sum(process.cpu_times()[:4])
+            with suppress(psutil.NoSuchProcess, OSError):
+                seconds += _own_cpu(process) + sum(process.cpu_times()[2:4])
         return seconds
 
     def _cpu(self) -> float:
@@ -111,3 +111,10 @@ class Rig:
             while daemon.status() != psutil.STATUS_ZOMBIE:
                 time.sleep(0.02)
         self._daemon = None
+
+
+def _own_cpu(process: psutil.Process) -> float:
+    """On Linux psutil counts in hundredths of a second, so the clock of `clock_getcpuclockid` is read."""
+    return (
+        time.clock_gettime(~process.pid << 3 | 2) if sys.platform == "linux" else sum(process.cpu_times()[:2])
+    )

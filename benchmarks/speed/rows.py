@@ -15,7 +15,7 @@ import sample
 from rig import Cost, Rig
 
 PEER = "agent-guard"
-IDLE_SECONDS = 5
+IDLE_SECONDS = 3
 
 Cells = dict[str, str]
 _numbers = count(1000)
@@ -164,17 +164,26 @@ def execute(rig: Rig, rounds: int) -> Cells:
 
 
 def idle(rig: Rig, _: int) -> Cells:
-    rig.settle()
-    before = rig.daemon_cpu()
-    time.sleep(IDLE_SECONDS)
-    share = (rig.daemon_cpu() - before) / IDLE_SECONDS
+    rig.hook("Stop", last_assistant_message="Done.")
+    prompt, in_a_turn, stop = rig.hook("UserPromptSubmit", prompt="Go on"), _idle_share(rig), rig.hook("Stop")
     own, *children = (each.memory_info().rss / 1e6 for each in rig.processes())
     return {
         "memory of the daemon and its children, MB | 300 | 150": (
             f"**{own + sum(children):.0f}** ({own:.0f} + {sum(children):.0f})"
         ),
-        "idle CPU, share of a core | none | none": f"**{share:.1%}**",
+        "idle CPU between turns, share of a core | none | none": f"**{_idle_share(rig):.2%}**",
+        "the same in an open turn | |": f"{in_a_turn:.2%}",
+        "hooks at a prompt, and at a stop with nothing changed | |": (
+            f"{prompt.wall * 1000:,.0f} and {stop.wall * 1000:,.0f} ms"
+        ),
     }
+
+
+def _idle_share(rig: Rig) -> float:
+    rig.settle()
+    before = rig.daemon_cpu()
+    time.sleep(IDLE_SECONDS)
+    return (rig.daemon_cpu() - before) / IDLE_SECONDS
 
 
 # In the order in which they run, each with its rounds.

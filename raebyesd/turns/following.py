@@ -18,10 +18,14 @@ class Follower:
         self._presence = judge.presence
         self._authors = judge.authors
         self._watcher = watcher
+        self._heard = threading.Event()
         threading.Thread(target=self._watch_calls, args=[closing], daemon=True).start()
 
     def _watch_calls(self, closing: threading.Event) -> None:
         while not closing.wait(0.25):
+            self._heard.clear()
+            if self._keeper.state.at_rest and not self._presence.calls():
+                self._heard.wait()
             for call in self._presence.calls():
                 self._presence.note_waiting(call)
                 if self._presence.was_dropped(call):
@@ -46,6 +50,7 @@ class Follower:
             elif event.kind in (*CALLS, "stop"):
                 self._the_agent_acts(event)
             self._presence.blind = state.turn.open
+        self._heard.set()
 
     def _the_person_speaks(self, event: Event) -> None:
         keeper, turn = self._keeper, self._keeper.state.turn

@@ -89,6 +89,11 @@ class State:
     unseen: Report | None = None
 
     @property
+    def at_rest(self) -> bool:
+        """No agent is at work, and a hook will say so before one is. Background threads sleep meanwhile."""
+        return self.hooks_seen and not self.turn.open and not self.turn.lingering
+
+    @property
     def trees(self) -> set[str]:
         return {self.baseline, self.turn.start, self.turn.end} - {""}
 

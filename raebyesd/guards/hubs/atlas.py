@@ -19,6 +19,7 @@ from raebyesd.guards.vault.guard import Vault
 from raebyesd.trees import Change, Tree
 
 TICK = 0.5
+RESTING_TICK = 30
 
 log = logging.getLogger(__name__)
 
@@ -96,6 +97,8 @@ class Atlas:
         """For edits that no hook tells of. A glance at every hint would store each state of a growing log."""
         if not path or matters(path):
             self._stirred = True
+            if self._keeper.state.at_rest:
+                self.wake.set()
 
     def _keep_up(self) -> None:
         last_failure = ""
@@ -107,7 +110,7 @@ class Atlas:
                     log.exception("the hubs were not brought up to date")
                 last_failure = repr(error)
             self.ready.set()
-            self.wake.wait(TICK)
+            self.wake.wait(RESTING_TICK if self._keeper.state.at_rest and not self._stirred else TICK)
             self.wake.clear()
 
     def _tick(self) -> None:

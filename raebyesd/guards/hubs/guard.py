@@ -79,6 +79,8 @@ class Hubs(Guard):
             self._last_tested = self._keeper.files.last.tree
         elif entry.kind == "verdict" and entry.data["held"]:
             self._sent_back.add(entry.agent)
+        elif entry.kind in ("turn", "approval", "reset"):
+            self._atlas.wake.set()
         elif entry.kind == "end":
             self._let_go(None, "the turn has ended")
 

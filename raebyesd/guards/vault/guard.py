@@ -27,6 +27,7 @@ from raebyesd.turns.presence import Author
 from raebyesd.verdict.tally import Tally
 
 SWEEP = 0.5  # seconds between looks at every file, for what gives no event, such as a write by a hard link
+RESTING_SWEEP = 30
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +74,7 @@ class Vault(Guard):
         patrol = self._patrol
         while not self._closed.is_set():
             busy = self._tripwire.resting or self._is_pending()
-            patrol.work.wait(SETTLE / 2 if busy else SWEEP)
+            patrol.work.wait(SETTLE / 2 if busy else RESTING_SWEEP if self._keeper.state.at_rest else SWEEP)
             # The patrol may be in the middle of a restore, which nothing here should slow.
             self._closed.wait(SETTLE / 10)
             patrol.work.clear()
@@ -125,6 +126,7 @@ class Vault(Guard):
     def noted(self, entry: Entry) -> None:
         if entry.kind not in ("reset", "approval", "turn", "end"):
             return
+        self._patrol.work.set()
         with self._keeper.lock:
             if entry.kind == "reset":
                 self._books.resolve(None)
