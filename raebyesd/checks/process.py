@@ -120,11 +120,11 @@ def _not_started(
 def _wait(child: subprocess.Popen[bytes], timeout: float, reason: Callable[[], Ending | None]) -> Ending:
     deadline = time.monotonic() + timeout
     while not (ending := reason()):
-        with suppress(subprocess.TimeoutExpired):
-            child.wait(_TICK)
+        if child.poll() is not None:
             return "exited"
         if time.monotonic() >= deadline:
             return "timed_out"
+        time.sleep(_TICK / 2)  # `wait` with a time-out would wake five times in every tick
     return ending
 
 
