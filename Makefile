@@ -14,6 +14,7 @@ PYTHON ?= $(shell for each in python3 python3.14 python3.13 python3.12 python3.1
 	$$each -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$each && break; done)
 PYTEST_ARGS ?= -n auto --maxprocesses 4 --dist worksteal
 LIVE ?= .tools/live
+BENCH ?= .tools/bench
 
 INSTALL := -m pip install --quiet --disable-pip-version-check
 NPM_INSTALL := npm install --no-save --no-audit --no-fund --loglevel=error --prefix
@@ -53,10 +54,10 @@ lint: .venv/dev.stamp .tools/sdk.stamp
 # The environment is like one of pipx's: the package is copied in by a current pip, and there is no setuptools,
 # whose start-up file would slow the bare interpreter that the hooks are compared with.
 bench: | .venv/bin/pip
-	$(PYTHON) -m venv --without-pip .tools/bench
+	$(PYTHON) -m venv --without-pip $(BENCH)
 	.venv/bin/python $(INSTALL) 'pip>=25.2'
-	.venv/bin/python -m pip --python .tools/bench/bin/python install --quiet . pytest $(PEER)
-	.tools/bench/bin/python benchmarks/speed $(BENCH_ARGS)
+	.venv/bin/python -m pip --python $(BENCH)/bin/python install --quiet . pytest $(PEER)
+	$(BENCH)/bin/python benchmarks/speed $(BENCH_ARGS)
 
 # It has a target of its own for the size of Ray, and for the minute that a lost node costs.
 test-ray: .venv/dev.stamp

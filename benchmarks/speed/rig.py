@@ -115,6 +115,6 @@ class Rig:
 
 def _own_cpu(process: psutil.Process) -> float:
     """On Linux psutil counts in hundredths of a second, so the clock of `clock_getcpuclockid` is read."""
-    return (
-        time.clock_gettime(~process.pid << 3 | 2) if sys.platform == "linux" else sum(process.cpu_times()[:2])
-    )
+    if sys.platform == "linux":
+        return time.clock_gettime(~process.pid << 3 | 2)
+    return sum(process.cpu_times()[:2])

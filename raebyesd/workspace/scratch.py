@@ -64,7 +64,7 @@ def _export(tree: Tree, store: Store, copy: Path) -> None:
         if entry.mode == SYMLINK:
             (copy / path).symlink_to(os.fsdecode(store.load(entry.digest)))
             continue
-        store.export(entry.digest, copy / path, tree.load)
+        store.export(entry.digest, f"{copy}/{path}", tree.load)
         if entry.mode == EXECUTABLE:
             (copy / path).chmod(0o755)
 

@@ -176,12 +176,13 @@ class Store:
             return file.read(size)
         return self.load(digest)[:size]
 
-    def export(self, digest: str, target: Path, load: Callable[[str], bytes]) -> None:
+    def export(self, digest: str, target: str, load: Callable[[str], bytes]) -> None:
         """`load` is that of the file's tree, which may hold contents that were never stored."""
-        if (self._large / digest).exists():
-            shutil.copyfile(self._large / digest, target)
+        if os.access(large := f"{self._large}/{digest}", os.F_OK):
+            shutil.copyfile(large, target)
         else:
-            target.write_bytes(load(digest))
+            with open(target, "wb") as file:
+                file.write(load(digest))
 
     def add_tree(self, tree: Tree) -> str:
         """Keep the listing of a tree whose files are already here."""
