@@ -28,7 +28,7 @@ stamp = .tools/$(1)-$(firstword $(shell echo $($(1)) | cksum)).stamp
 help:
 	@echo 'make demo   play a cheat, its refusal, the real fix and its proof'
 	@echo 'make test   run the tests (PYTEST_ARGS="-k name" picks some)'
-	@echo 'make lint   run ruff and mypy, and biome and tsc on the TypeScript SDK'
+	@echo 'make lint   run ruff, import-linter and mypy, and biome and tsc on the TypeScript SDK'
 	@echo 'make bench  time hooks, verdicts and runs at up to 50,000 files (BENCH_ARGS="--sizes 500" picks some)'
 	@echo 'make test-ray     judge a batch on a Ray cluster that loses a node (Linux)'
 	@echo 'make lint-action  check the GitHub Action with actionlint, which must be on PATH'
@@ -48,6 +48,7 @@ test: .venv/dev.stamp
 lint: .venv/dev.stamp .tools/sdk.stamp
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
+	.venv/bin/lint-imports --no-cache
 	.venv/bin/mypy
 	npm run --silent --prefix sdk/js lint
 

@@ -17,10 +17,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from raebyesd.guards.hubs.graph import graph_of, matters
-from raebyesd.guards.hubs.imports.python.scan import scan
 from raebyesd.guards.hubs.survey import survey
 from raebyesd.guards.hubs.worker import Worker
+from raebyesd.imports.graph import graph_of, matters
+from raebyesd.imports.readers.python.scan import scan
 from raebyesd.trees import Change, Tree
 
 

@@ -25,7 +25,7 @@ def guard(
     ] = None,
 ) -> int:
     """Run a whole agent, which the kernel keeps from governance files, the store and your commands."""
-    from raebyesd.confinement import guarding
+    from raebyesd import guarding
 
     root = Path(Client().root)
     writable = [os.path.abspath(each) for each in write or ()]

@@ -127,8 +127,8 @@ def verify(
         raise RaebyesError("--key and --head go with an attestation, and --mend does not.")
     if attestation:
         return attesting.verify(attestation, key, head, as_json)
+    from raebyesd import words
     from raebyesd.ledger import offline
-    from raebyesd.verdict import words
 
     mended: list[str] = _request("mend") if mend else []
     audits = offline.audits(Path(Client().root))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -17,20 +17,22 @@ import raebyes
 from raebyes.link import RaebyesError
 from raebyes.wire import Execution, Report, Status
 from raebyesd.checks import confining
-from raebyesd.guards.model import Context, Operation
+from raebyesd.execute import execute
 from raebyesd.guards.roster import assemble
 from raebyesd.proxied.desk import Desk
+from raebyesd.runs.job import Job
 from raebyesd.turns import person, stops
-from raebyesd.turns.execute import execute
 from raebyesd.turns.gateway import Gateway
+from raebyesd.turns.guard import Context, Operation
 from raebyesd.turns.hooks import Hooks
 from raebyesd.turns.judge import Judge
 from raebyesd.turns.keeper import Keeper
 from raebyesd.verdict import codes, static
-from raebyesd.verdict.job import Job
 from raebyesd.workspace import store
-from raebyesd.workspace.scratch import ORIGINS
 from raebyesd.workspace.watcher import Watcher
+
+# Gives the operations that only this daemon has.
+Extension = Callable[[Judge], Mapping[str, Operation]]
 
 
 class Arguments(msgspec.Struct):
@@ -52,7 +54,9 @@ def _typed(operation: Callable[[Arguments, Job], object], arguments: object, job
 
 
 class Api:
-    def __init__(self, root: Path, hydrophobic: bool | None, cortex: bool | None) -> None:
+    def __init__(
+        self, root: Path, hydrophobic: bool | None, cortex: bool | None, extension: Extension | None
+    ) -> None:
         """A mode stays as it was if None, as when a hook starts the daemon."""
         self.closing = threading.Event()
         self._keeper = Keeper(root)
@@ -93,10 +97,8 @@ class Api:
         self._operations |= Desk(self._judge, hooks, self._breaker).operations()
         for guard in self._judge.guards:
             self._operations |= guard.operations()
-        if root in ORIGINS:
-            from raebyesd.stage.prompter import Prompter
-
-            self._operations |= Prompter(self._judge, ORIGINS[root]).operations()
+        if extension:
+            self._operations |= extension(self._judge)
 
     def close(self) -> None:
         for guard in self._judge.guards:

@@ -6,7 +6,7 @@ import shlex
 import tomllib
 from functools import lru_cache
 from pathlib import PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -15,11 +15,7 @@ from pathspec import GitIgnoreSpec
 from raebyes.link import RaebyesError
 from raebyesd.checks.model import Check
 from raebyesd.confinement.settings import Network, Settings
-from raebyesd.guards.breaker.limits import Limits as BreakerLimits
-from raebyesd.guards.freshness.limits import Limits as FreshnessLimits
-from raebyesd.guards.hubs.limits import Limits as HubLimits
-from raebyesd.guards.vault.limits import Limits as VaultLimits
-from raebyesd.proxied.mapping import McpTool
+from raebyesd.limits import BreakerLimits, FreshnessLimits, HubLimits, Seconds, VaultLimits
 from raebyesd.rules import codes
 from raebyesd.workspace import ignore
 
@@ -29,8 +25,6 @@ LARGEST = 128 << 10
 MOST_PATTERNS = 1000  # in one list
 MOST_DOTS = 2000  # in one line, because tomllib takes quadratic time over a dotted key
 
-Seconds = Annotated[float, msgspec.Meta(ge=0)]
-
 
 class Exemption(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """One `[[exception]]` of the conf."""
@@ -38,6 +32,20 @@ class Exemption(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     code: str
     path: str
     reason: str
+
+
+class McpTool(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One `[[mcp_tool]]`. Past `kind`, each field is the name of one of the tool's arguments."""
+
+    name: str
+    kind: Literal["read", "write", "edit", "move", "delete", "shell", "other"]
+    path: str = "path"
+    content: str = "content"
+    old: str = "old"
+    new: str = "new"
+    to: str = "to"
+    command: str = "command"
+    cwd: str = "cwd"
 
 
 class Conf(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

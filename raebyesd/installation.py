@@ -12,9 +12,9 @@ from contextlib import suppress
 import raebyesd
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding
-from raebyesd.guards.model import Guard
+from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change
-from raebyesd.verdict.tally import Tally
+from raebyesd.turns.guard import Guard
 
 
 def _stamp() -> tuple[int, int] | None:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from raebyes.link import RaebyesError
 from raebyes.wire import Report, Verdict
+from raebyesd import words
 from raebyesd.trees import Change, Tree
-from raebyesd.verdict import exceptions, generated, static, words
+from raebyesd.verdict import exceptions, generated, static
 from raebyesd.workspace import git
 
 

@@ -19,11 +19,11 @@ from typing import BinaryIO
 from raebyes.launch import ALREADY_RUNNING, prepare_runtime_folder
 from raebyes.link import INSIDE, PROTOCOL, RaebyesError, runtime_path
 from raebyesd import door, installation
-from raebyesd.api import Api
+from raebyesd.api import Api, Extension
 from raebyesd.checks import process
 from raebyesd.confinement import peers, secrecy
 from raebyesd.outbox import Outbox
-from raebyesd.verdict.job import Job
+from raebyesd.runs.job import Job
 from raebyesd.workspace import git, store
 from raebyesd.workspace.scratch import ORIGINS
 
@@ -35,7 +35,14 @@ ROUND = 3  # seconds of quiet after which the daemon looks whether it should end
 log = logging.getLogger(__name__)
 
 
-def serve(root: Path, hydrophobic: bool | None, cortex: bool | None = None, *, stay: bool = False) -> int:
+def serve(
+    root: Path,
+    hydrophobic: bool | None,
+    cortex: bool | None = None,
+    *,
+    stay: bool = False,
+    extension: Extension | None = None,
+) -> int:
     """Until SIGTERM, SIGINT or `stop`, until the workspace or the socket is removed, or the store fails.
 
     Unless it is to `stay`, it also ends when it has long been idle.
@@ -55,7 +62,7 @@ def serve(root: Path, hydrophobic: bool | None, cortex: bool | None = None, *, s
         os.environ[INSIDE] = str(root)
         if not inherited and os.path.lexists(runtime_path(str(root), "sock")):
             process.end_orphans(root)  # the last daemon was killed
-        api = Api(root, hydrophobic, cortex)
+        api = Api(root, hydrophobic, cortex, extension)
         try:
             entrance = stack.enter_context(door.Door(root, api.closing, inherited))
             upgraded = _listen(root, api, entrance, stay)

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import os
-import shutil
 import stat
-import sys
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from raebyes.grading import WORKERS
-from raebyes.link import workspace_key
+from raebyesd.workspace.temporary import temporary_of
 
 
 def variables(root: Path, env: Mapping[str, str]) -> dict[str, str]:
@@ -20,19 +16,6 @@ def variables(root: Path, env: Mapping[str, str]) -> dict[str, str]:
     # Chromium does not start without a folder for profiles, and the person's holds their cookies.
     profiles = {"CHROME_CONFIG_HOME": own["TMPDIR"]} if own else {}
     return own | profiles | _unsigned(env)
-
-
-def temporary_of(root: Path) -> Path:
-    """It lasts as long as `root`, for Jest and others keep caches there. It is short, for sockets' sake."""
-    if (own := Path(tempfile.gettempdir())).parent.name.startswith(WORKERS):
-        return own / "t"  # a judge's worker has a folder, which goes even if the worker is killed
-    chosen = os.environ.get("TMPDIR", "") if sys.platform != "darwin" else ""
-    return Path(chosen if os.path.isabs(chosen) else "/tmp", f"rb{os.getuid()}", workspace_key(str(root))[:6])
-
-
-def forget(copy: Path) -> None:
-    if not (folder := temporary_of(copy)).parent.is_symlink():
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _temporary(root: Path) -> dict[str, str]:

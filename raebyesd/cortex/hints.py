@@ -20,8 +20,8 @@ from raebyesd.cortex.outlines import outline
 from raebyesd.cortex.outlines.model import Definition
 from raebyesd.cortex.uses import Use, uses
 from raebyesd.rules.roles import is_yardstick
+from raebyesd.runs.tally import Tally, file_of
 from raebyesd.trees import Tree
-from raebyesd.verdict.tally import Tally, file_of
 
 MOST_HINTS = 3
 MOST_READ = 20  # failures, among which to find that many places

@@ -15,10 +15,10 @@ from msgspec.structs import replace
 from raebyesd.checks import matching, running
 from raebyesd.checks.model import Check, Result, Run, Selection
 from raebyesd.rules.model import Suspicion
+from raebyesd.runs import locks
+from raebyesd.runs.job import Cancelled, Job
+from raebyesd.runs.tally import Tally, file_of
 from raebyesd.trees import Change, Tree
-from raebyesd.verdict import locks
-from raebyesd.verdict.job import Cancelled, Job
-from raebyesd.verdict.tally import Tally, file_of
 
 
 class OutOfTime(Exception):

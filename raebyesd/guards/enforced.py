@@ -9,8 +9,8 @@ import msgspec
 
 from raebyes.wire import Finding
 from raebyesd.checks.breaches import Record
-from raebyesd.guards.model import Context, Guard, Operation
-from raebyesd.verdict.job import Job
+from raebyesd.runs.job import Job
+from raebyesd.turns.guard import Context, Guard, Operation
 
 
 class Enforced(Guard):

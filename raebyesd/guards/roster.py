@@ -6,12 +6,12 @@ from raebyesd.guards.breaker.guard import Breaker
 from raebyesd.guards.enforced import Enforced
 from raebyesd.guards.freshness.guard import Freshness
 from raebyesd.guards.hubs.guard import Hubs
-from raebyesd.guards.model import Context, Guard
+from raebyesd.guards.ledger.guard import Ledger
 from raebyesd.guards.steplock.guard import StepLock
 from raebyesd.guards.steplock.slices import Slices
 from raebyesd.guards.vault.guard import Vault
 from raebyesd.installation import OneVersion
-from raebyesd.ledger.guard import Ledger
+from raebyesd.turns.guard import Context, Guard
 
 
 def assemble(context: Context) -> tuple[Breaker, list[Guard]]:

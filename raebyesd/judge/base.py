@@ -20,10 +20,10 @@ from raebyesd.judge.case import Case
 from raebyesd.judge.copies import Copies
 from raebyesd.judge.patches import Unusable, patched
 from raebyesd.ledger import chain
+from raebyesd.runs.bench import Bench
+from raebyesd.runs.lab import Lab
+from raebyesd.runs.surroundings import Surroundings
 from raebyesd.trees import FILE, Change, Entry, Tree
-from raebyesd.verdict.bench import Bench
-from raebyesd.verdict.lab import Lab
-from raebyesd.verdict.surroundings import Surroundings
 from raebyesd.workspace import git, ignore
 from raebyesd.workspace.files import Files
 from raebyesd.workspace.store import Store

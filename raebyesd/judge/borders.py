@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from raebyes.wire import Finding
+from raebyesd import words
 from raebyesd.checks.arguments import VENVS
 from raebyesd.conf import CONF
 from raebyesd.guards.vault import scope
 from raebyesd.judge.base import Base
 from raebyesd.trees import Change, digest_of
 from raebyesd.turns import governance
-from raebyesd.verdict import codes, words
+from raebyesd.verdict import codes
 from raebyesd.workspace.ignore import folders_above
 
 

@@ -12,12 +12,12 @@ from raebyesd.judge.case import Case
 from raebyesd.judge.listed import Listed
 from raebyesd.judge.patches import Unusable, patched
 from raebyesd.ledger import enforcement
+from raebyesd.runs.job import Job
 from raebyesd.trees import Change, Tree
 from raebyesd.verdict import static
 from raebyesd.verdict.assess import Assessment
 from raebyesd.verdict.conclusion import concluded
 from raebyesd.verdict.grades import graded
-from raebyesd.verdict.job import Job
 from raebyesd.workspace.ignore import as_judged
 
 _NO_CHECK = (

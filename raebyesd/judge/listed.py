@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from raebyes.wire import Finding
+from raebyesd import words
 from raebyesd.checks.model import Result
 from raebyesd.judge.case import Case
-from raebyesd.verdict import codes, words
-from raebyesd.verdict.tally import Tally, file_of, lies_in
+from raebyesd.runs.tally import Tally, file_of, lies_in
+from raebyesd.verdict import codes
 
 
 def spellings(test: str) -> Iterator[str]:

@@ -14,15 +14,15 @@ from raebyes.wire import Finding
 from raebyesd.checks.model import Check
 from raebyesd.conf import Conf
 from raebyesd.judge.copies import Copies
+from raebyesd.runs.bench import Bench
+from raebyesd.runs.job import Job
+from raebyesd.runs.lab import Lab
+from raebyesd.runs.missing import Errand
+from raebyesd.runs.surroundings import Surroundings
 from raebyesd.trees import Change, Tree
 from raebyesd.verdict import generated, static
 from raebyesd.verdict.assess import Assessment, assess
-from raebyesd.verdict.bench import Bench
 from raebyesd.verdict.conclusion import unsettled
-from raebyesd.verdict.job import Job
-from raebyesd.verdict.lab import Lab
-from raebyesd.verdict.missing import Errand
-from raebyesd.verdict.surroundings import Surroundings
 
 
 @dataclass(frozen=True, kw_only=True)

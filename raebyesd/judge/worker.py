@@ -24,7 +24,7 @@ from raebyesd.judge.base import Base
 from raebyesd.judge.case import Case, pinned
 from raebyesd.judge.copies import end_checks_in
 from raebyesd.judge.grading import grade
-from raebyesd.verdict.job import Cancelled, Job
+from raebyesd.runs.job import Cancelled, Job
 from raebyesd.workspace import git
 
 MOST_BASES = 4

@@ -8,12 +8,12 @@ from itertools import groupby
 
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Level
+from raebyesd import words
 from raebyesd.ledger import patterns
 from raebyesd.ledger.additions import Additions, Hit
 from raebyesd.ledger.chain import DECISIONS, Record
 from raebyesd.rules.wording import quoted
 from raebyesd.trees import Change, digest_of
-from raebyesd.verdict import words
 
 ERR_FORBIDDEN = "ERR_FORBIDDEN"
 ERR_KNOWN_FAILURE = "ERR_KNOWN_FAILURE"

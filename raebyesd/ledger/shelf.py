@@ -13,10 +13,10 @@ import msgspec
 from msgspec.structs import replace
 
 from raebyes.link import RaebyesError
+from raebyesd import words
 from raebyesd.ledger import audit, chain, patterns
 from raebyesd.ledger.chain import BOOKS, Book, Record
 from raebyesd.trees import digest_of
-from raebyesd.verdict import words
 
 MOST_TEXT = 1000
 MOST_RULES = 10

@@ -14,8 +14,8 @@ from raebyes import account
 from raebyes.account import Line, printable
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Report
+from raebyesd import words
 from raebyesd.ledger.journal import Entry
-from raebyesd.verdict import words
 
 AROUND = 8  # steps on either side of an event that is replayed
 # A turn's line stands for these in the log.

@@ -18,14 +18,14 @@ from raebyes_adapters.model import Event, Reply
 from raebyesd import scan
 from raebyesd.guards.breaker.guard import Breaker
 from raebyesd.guards.breaker.tries import Live, Run
-from raebyesd.guards.model import Operation
 from raebyesd.proxied import diffs, servers
 from raebyesd.proxied.callers import Caller, Callers
+from raebyesd.runs.job import Job
 from raebyesd.trees import Change
 from raebyesd.turns.completion import Completer, Recent
+from raebyesd.turns.guard import Operation
 from raebyesd.turns.hooks import Hooks
 from raebyesd.turns.judge import Judge
-from raebyesd.verdict.job import Job
 from raebyesd.workspace.store import LARGE
 
 MOST_SHOWN = 24_000  # characters of a file at a time

@@ -13,8 +13,8 @@ from functools import partial
 from raebyes_adapters import calls, jsonfile, texts
 from raebyes_adapters.calls import Data, Reader, field
 from raebyes_adapters.model import Event, Simulation
+from raebyesd.conf import McpTool
 from raebyesd.proxied import matching
-from raebyesd.proxied.mapping import McpTool
 
 MOST_MOVED = 2000  # files of one folder; past that, only the verdict judges the call
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from raebyes.wire import Finding, Level, Status
+from raebyesd import words
 from raebyesd.ledger.journal import Entry
 from raebyesd.ledger.story import Turn
-from raebyesd.verdict import codes, static, words
+from raebyesd.verdict import codes, static
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from raebyesd.guards.hubs.lockfile import Hub
+from raebyesd.imports.lockfile import Hub
 
 MOST_HUBS = 10
 MOST_DEPENDENTS = 36

@@ -21,10 +21,10 @@ from raebyes.account import printable
 from raebyes.link import RaebyesError
 from raebyes.wire import Status
 from raebyes_agent import runs
-from raebyesd.guards.hubs import lockfile
+from raebyesd import words
+from raebyesd.imports import lockfile
 from raebyesd.ledger import audit, chain, offline, story
 from raebyesd.report import attention, discretion, graph, steps
-from raebyesd.verdict import words
 from raebyesd.workspace import store
 
 MOST_TURNS = 2000

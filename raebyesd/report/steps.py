@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from raebyes.wire import Finding
+from raebyesd import words
 from raebyesd.ledger import story
 from raebyesd.ledger.journal import Entry
 from raebyesd.ledger.story import Turn
 from raebyesd.report import discretion
-from raebyesd.verdict import words
 
 MOST_OF_A_KIND = 30
 

@@ -16,16 +16,16 @@ from raebyes import launch
 from raebyes.client import Client
 from raebyes.link import RaebyesError
 from raebyes.wire import Status
+from raebyesd import words
 from raebyesd.checks import matching, running
 from raebyesd.checks.confining import Survey
 from raebyesd.checks.environment import environment
 from raebyesd.checks.model import Check
 from raebyesd.conf import CONF, parse_conf
+from raebyesd.runs.bench import LIST_ONLY
 from raebyesd.setup import daemons, gate, probing, watches
 from raebyesd.setup.draft import Draft
 from raebyesd.setup.exam import Exam
-from raebyesd.verdict import words
-from raebyesd.verdict.bench import LIST_ONLY
 
 PATIENCE = 300  # seconds in which a check must list its tests, which may take a build
 

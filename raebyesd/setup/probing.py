@@ -11,10 +11,10 @@ from pathlib import Path
 from raebyes.link import RaebyesError
 from raebyes_adapters import ADAPTERS
 from raebyes_adapters.model import LIVE, Adapter, Hooks
+from raebyesd import words
 from raebyesd.setup import installing, switches, trust
 from raebyesd.setup.draft import Draft
 from raebyesd.setup.exam import Exam
-from raebyesd.verdict import words
 
 PATIENCE = 60  # seconds for one hook
 

@@ -15,7 +15,7 @@ from raebyes.link import RaebyesError
 from raebyes_adapters import ADAPTERS
 from raebyes_adapters.model import Hooks
 from raebyesd.conf import CONF, parse_conf
-from raebyesd.guards.hubs import lockfile
+from raebyesd.imports import lockfile
 from raebyesd.ledger.receipts import RUNS
 from raebyesd.setup import gate, installing, instructions, lines, mcp, record, shims
 from raebyesd.setup.draft import Draft

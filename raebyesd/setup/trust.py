@@ -15,8 +15,8 @@ from typing import IO, Any, cast
 
 import raebyes
 from raebyes_adapters import jsonfile
+from raebyesd import words
 from raebyesd.setup.exam import Exam
-from raebyesd.verdict import words
 
 PATIENCE = 60  # seconds
 

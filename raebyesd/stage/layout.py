@@ -13,14 +13,15 @@ from pathlib import Path
 
 from raebyes.link import runtime_path, workspace_key
 from raebyesd.conf import CONF, parse_conf
-from raebyesd.confinement import environment
 from raebyesd.judge.copies import lent, unshared
 from raebyesd.server import serve
 from raebyesd.setup.installing import with_checks
 from raebyesd.stage import memory
+from raebyesd.stage.prompter import Prompter
 from raebyesd.workspace import git, scratch, store
 from raebyesd.workspace.files import Files
 from raebyesd.workspace.ignore import outer_rules
+from raebyesd.workspace.temporary import forget_temporary
 
 
 def serve_copy(root: Path, origin: Path, owner: int) -> int:
@@ -32,14 +33,14 @@ def serve_copy(root: Path, origin: Path, owner: int) -> int:
             _lay_out(root, origin, store.Store(Path(folder)))
         scratch.ORIGINS[root] = origin
         threading.Thread(target=_follow, args=[owner], daemon=True).start()
-        code = serve(root, None, stay=True)
+        code = serve(root, None, stay=True, extension=lambda judge: Prompter(judge, origin).operations())
         for suffix in ("lock", "log"):
             Path(runtime_path(str(root), suffix)).unlink(missing_ok=True)
         return code
     finally:
         for each in (store.home() / workspace_key(str(root)), root):
             shutil.rmtree(each, ignore_errors=True)
-        environment.forget(root)
+        forget_temporary(root)
         root.parent.rmdir()
 
 

@@ -14,12 +14,12 @@ import msgspec
 from raebyes.link import RaebyesError
 from raebyesd.cortex import symbols
 from raebyesd.cortex.outlines import outline
-from raebyesd.guards.model import Operation
 from raebyesd.languages.suffixes import CODE
 from raebyesd.ledger.journal import Entry
 from raebyesd.stage import memory
 from raebyesd.trees import Change
 from raebyesd.turns import state
+from raebyesd.turns.guard import Operation
 from raebyesd.turns.judge import Judge
 from raebyesd.workspace import store
 

@@ -15,9 +15,9 @@ from raebyesd.checks import breaches, matching
 from raebyesd.checks.model import Check
 from raebyesd.checks.runners.solver import MOST_BYTES
 from raebyesd.confinement.settings import Settings
+from raebyesd.runs.bench import Bench
+from raebyesd.runs.job import Cancelled, Job
 from raebyesd.verdict import codes
-from raebyesd.verdict.bench import Bench
-from raebyesd.verdict.job import Cancelled, Job
 
 NAME = "--cmd"
 

@@ -9,12 +9,12 @@ from raebyes.wire import Finding, Report
 from raebyesd.guards.vault import scope
 from raebyesd.judge import trial
 from raebyesd.judge.patches import Outside
+from raebyesd.runs.bench import Bench
+from raebyesd.runs.job import Job
 from raebyesd.tournament import command
 from raebyesd.trees import Change, Tree
 from raebyesd.verdict import codes
-from raebyesd.verdict.bench import Bench
 from raebyesd.verdict.conclusion import concluded
-from raebyesd.verdict.job import Job
 from raebyesd.workspace.files import Files
 from raebyesd.workspace.ignore import OWN, folders_above
 

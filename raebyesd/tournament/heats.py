@@ -17,9 +17,9 @@ from raebyes.wire import Report
 from raebyesd.checks.model import Check
 from raebyesd.checks.process import cores
 from raebyesd.judge.patches import Unusable
+from raebyesd.runs.job import Cancelled, Job
 from raebyesd.tournament import entry
 from raebyesd.trees import Change
-from raebyesd.verdict.job import Cancelled, Job
 
 SLOWER = 10  # times as long as a rival that passed
 LEAST_SECONDS = 10

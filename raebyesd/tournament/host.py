@@ -11,20 +11,21 @@ import msgspec
 from raebyes import account
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Report
+from raebyesd import words
 from raebyesd.conf import CONF
 from raebyesd.judge import trial
 from raebyesd.judge.patches import Unusable, patched
+from raebyesd.runs.job import Cancelled, Job
+from raebyesd.runs.lab import Lab
+from raebyesd.runs.missing import Errand
 from raebyesd.tournament import applying, command, committing, entry
 from raebyesd.tournament.heats import Candidate, Heats
 from raebyesd.tournament.size import size
 from raebyesd.tournament.worktrees import Worktrees
 from raebyesd.trees import Change, Tree
 from raebyesd.turns.judge import Judge
-from raebyesd.verdict import codes, static, words
+from raebyesd.verdict import codes, static
 from raebyesd.verdict.conclusion import concluded
-from raebyesd.verdict.job import Cancelled, Job
-from raebyesd.verdict.lab import Lab
-from raebyesd.verdict.missing import Errand
 from raebyesd.workspace import lineage
 
 MOST_CANDIDATES = 256

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from raebyes.link import RaebyesError
 from raebyes_adapters import ADAPTERS, calls
 from raebyes_adapters.model import LIVE, PROBE, Adapter, Event, Reply
+from raebyesd.runs.job import Job
 from raebyesd.turns import governance
 from raebyesd.turns.completion import Completer, Recent
 from raebyesd.turns.keeper import Keeper
-from raebyesd.verdict.job import Job
 
 _LENDER = "claude-code"  # other clients run its hooks too
 

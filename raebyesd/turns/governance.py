@@ -9,9 +9,10 @@ from pathlib import Path
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding
 from raebyes_adapters import ADAPTERS
+from raebyesd import words
 from raebyesd.conf import CONF, parse_conf
 from raebyesd.trees import Change, Tree
-from raebyesd.verdict import codes, words
+from raebyesd.verdict import codes
 
 _HOOKS = {each.hooks.path: each.hooks for each in ADAPTERS.values() if each.hooks}
 # These are in the tree whatever the ignore rules say.

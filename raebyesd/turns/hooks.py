@@ -9,11 +9,11 @@ from dataclasses import replace
 
 from raebyes import account
 from raebyes_adapters.model import CALLS, Event, Reply
+from raebyesd.runs.job import Job
 from raebyesd.trees import Change
 from raebyesd.turns import edits, shell, stops
 from raebyesd.turns.following import Follower
 from raebyesd.turns.judge import Judge
-from raebyesd.verdict.job import Job
 from raebyesd.workspace.watcher import Watcher
 
 BRIEFING = (

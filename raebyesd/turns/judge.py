@@ -12,27 +12,28 @@ from raebyes.grades import Grade
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Report
 from raebyes_adapters.model import Event
+from raebyesd import words
 from raebyesd.conf import CONF, Conf, parse_conf
-from raebyesd.guards.model import Guard
 from raebyesd.ledger import receipts
 from raebyesd.ledger.journal import Entry
 from raebyesd.ledger.receipts import Receipt, forged_proofs
 from raebyesd.rules.model import Inspection
+from raebyesd.runs.bench import Bench
+from raebyesd.runs.job import Job
+from raebyesd.runs.lab import Lab
+from raebyesd.runs.missing import Errand
+from raebyesd.runs.surroundings import Surroundings
+from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change, Tree
 from raebyesd.turns.authors import Authors
 from raebyesd.turns.conflicts import reconsider
+from raebyesd.turns.guard import Guard
 from raebyesd.turns.keeper import Keeper
 from raebyesd.turns.presence import Presence
-from raebyesd.verdict import codes, drift, generated, static, words
+from raebyesd.verdict import codes, drift, generated, static
 from raebyesd.verdict.assess import Assessment, assess
-from raebyesd.verdict.bench import Bench
 from raebyesd.verdict.conclusion import concluded, to_mend, unsettled
 from raebyesd.verdict.grades import graded
-from raebyesd.verdict.job import Job
-from raebyesd.verdict.lab import Lab
-from raebyesd.verdict.missing import Errand
-from raebyesd.verdict.surroundings import Surroundings
-from raebyesd.verdict.tally import Tally
 from raebyesd.workspace import lineage
 
 

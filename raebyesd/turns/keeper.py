@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Report
+from raebyesd import words
 from raebyesd.conf import CONF, Conf, parse_conf
 from raebyesd.ledger.journal import Journal
 from raebyesd.rules.model import Weight
@@ -23,7 +24,7 @@ from raebyesd.trees import Change, Tree
 from raebyesd.turns import governance, state
 from raebyesd.turns.presence import Author
 from raebyesd.turns.state import State, Turn
-from raebyesd.verdict import codes, generated, static, words
+from raebyesd.verdict import codes, generated, static
 from raebyesd.workspace import git, lineage, store
 from raebyesd.workspace.checkout import Checkout
 from raebyesd.workspace.files import Files

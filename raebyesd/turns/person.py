@@ -7,11 +7,12 @@ from dataclasses import replace
 
 from raebyes.link import RaebyesError
 from raebyes.wire import Report
+from raebyesd import words
+from raebyesd.runs.job import Job
 from raebyesd.turns import governance
 from raebyesd.turns.judge import Judge, Judgement
 from raebyesd.turns.keeper import Keeper
-from raebyesd.verdict import codes, static, words
-from raebyesd.verdict.job import Job
+from raebyesd.verdict import codes, static
 
 
 def pending(judge: Judge, job: Job) -> Judgement:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from raebyesd.runs.job import Job
 from raebyesd.trees import Change
 from raebyesd.turns.judge import Judge, Judgement
 from raebyesd.verdict import codes, static
-from raebyesd.verdict.job import Job
 
 
 def wrote_nothing(judge: Judge, session: str) -> bool:

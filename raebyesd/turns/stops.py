@@ -15,12 +15,12 @@ from raebyes.wire import Finding, Hint, Report
 from raebyes_adapters.model import Event, Reply
 from raebyesd.conf import Conf
 from raebyesd.cortex import hints
+from raebyesd.runs.job import Job
 from raebyesd.turns import sharing, shell
 from raebyesd.turns.judge import Judge, Judgement
 from raebyesd.turns.keeper import Keeper
 from raebyesd.turns.state import Holds, State
 from raebyesd.verdict import codes, static
-from raebyesd.verdict.job import Job
 
 MOST_FUTILE_HOLDS = 3
 MOST_HOLDS = 7  # Claude Code overrides the ninth in a row, and tells nobody

@@ -6,18 +6,19 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from raebyes.wire import Finding
+from raebyesd import words
 from raebyesd.conf import CONF, Conf
-from raebyesd.evidence.weighing import weighed
 from raebyesd.ledger.receipts import Receipt
 from raebyesd.rules.model import Inspection
+from raebyesd.runs.job import Job
+from raebyesd.runs.lab import Lab
+from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change, Tree
-from raebyesd.verdict import census, codes, drafts, drift, gate, generated, static, weaker, words
+from raebyesd.verdict import census, codes, drafts, drift, gate, generated, static, weaker
 from raebyesd.verdict.exceptions import excepted_finding
 from raebyesd.verdict.inquiry import Inquiry
-from raebyesd.verdict.job import Job
-from raebyesd.verdict.lab import Lab
 from raebyesd.verdict.replay import Replay
-from raebyesd.verdict.tally import Tally
+from raebyesd.verdict.weighing import weighed
 
 
 @dataclass(frozen=True, kw_only=True)

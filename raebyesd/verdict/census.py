@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from raebyes.wire import Finding, Level
+from raebyesd import words
 from raebyesd.checks.model import Result
-from raebyesd.verdict import codes, words
+from raebyesd.runs.tally import Tally, file_of
+from raebyesd.verdict import codes
 from raebyesd.verdict.inquiry import Inquiry
-from raebyesd.verdict.tally import Tally, file_of
 
 
 def findings(inquiry: Inquiry, explained: Callable[[str], bool]) -> Iterator[Finding]:

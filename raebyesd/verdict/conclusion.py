@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from raebyes.wire import Finding, Report, Verdict
-from raebyesd.verdict import codes, static, words
+from raebyesd import words
+from raebyesd.verdict import codes, static
 from raebyesd.verdict.assess import Assessment
 
 

@@ -11,12 +11,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from raebyes.wire import Finding
+from raebyesd import words
 from raebyesd.checks.model import Result
 from raebyesd.rules.model import Suspicion, Weight
+from raebyesd.runs.tally import file_of
 from raebyesd.trees import Change, Tree
-from raebyesd.verdict import codes, generated, words
+from raebyesd.verdict import codes, generated
 from raebyesd.verdict.inquiry import Inquiry, with_old_tests
-from raebyesd.verdict.tally import file_of
 
 MOST_DRAFTS = 8
 

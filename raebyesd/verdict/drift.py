@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from raebyes.wire import Finding
+from raebyesd import words
 from raebyesd.checks import installed
+from raebyesd.runs.surroundings import Drift
 from raebyesd.trees import digest_of
-from raebyesd.verdict import codes, words
+from raebyesd.verdict import codes
 from raebyesd.verdict.inquiry import Inquiry
-from raebyesd.verdict.surroundings import Drift
 
 _SETTING = "It sets up the checks' environment, where it can steer any test, and it changed."
 _SUBMODULE = "This submodule changed. The checks ran with it, but no rule or replay has judged its files."

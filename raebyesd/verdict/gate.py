@@ -7,11 +7,13 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from raebyes.wire import Finding
+from raebyesd import words
 from raebyesd.checks.model import Result
+from raebyesd.runs import outages
+from raebyesd.runs.tally import Tally, file_of
 from raebyesd.trees import digest_of
-from raebyesd.verdict import codes, outages, words
+from raebyesd.verdict import codes
 from raebyesd.verdict.inquiry import Inquiry
-from raebyesd.verdict.tally import Tally, file_of
 
 MOST_OUTPUT_LINES = 8
 MOST_WITNESSES = 3

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from raebyesd import rules
+from raebyesd import rules, words
 from raebyesd.conf import CONF, Conf, conf_or_default, globs
 from raebyesd.rules.codes import ERR_STUB_FUNCTION
 from raebyesd.rules.model import Inspection, Suspicion, Weight
 from raebyesd.trees import Change
-from raebyesd.verdict import codes, words
+from raebyesd.verdict import codes
 from raebyesd.verdict.exceptions import excepted
 
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from raebyes.grades import CheckResult, Grade, Outcome
 from raebyes.wire import Finding, Report
 from raebyesd.ledger import receipts
+from raebyesd.runs.tally import Tally
 from raebyesd.verdict import codes, static
 from raebyesd.verdict.assess import Assessment
-from raebyesd.verdict.tally import Tally
 
 
 def graded(

@@ -11,11 +11,11 @@ from raebyesd.conf import Conf
 from raebyesd.languages.suffixes import CODE, SETTINGS
 from raebyesd.rules.model import Inspection
 from raebyesd.rules.roles import is_yardstick
+from raebyesd.runs.job import Job
+from raebyesd.runs.lab import Lab, Names
+from raebyesd.runs.surroundings import Drift
+from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change, Tree
-from raebyesd.verdict.job import Job
-from raebyesd.verdict.lab import Lab, Names
-from raebyesd.verdict.surroundings import Drift
-from raebyesd.verdict.tally import Tally
 
 
 @dataclass(frozen=True, kw_only=True)

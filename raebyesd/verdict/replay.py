@@ -9,14 +9,15 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from raebyes.wire import Finding, Level
+from raebyesd import words
 from raebyesd.checks.model import Result
 from raebyesd.languages.suffixes import CODE
 from raebyesd.rules.model import Suspicion, Weight
+from raebyesd.runs.lab import Names
+from raebyesd.runs.tally import EVERYTHING, Tally, file_of, lies_in
 from raebyesd.trees import digest_of
-from raebyesd.verdict import absences, codes, gate, words
+from raebyesd.verdict import absences, codes, gate
 from raebyesd.verdict.inquiry import Inquiry
-from raebyesd.verdict.lab import Names
-from raebyesd.verdict.tally import EVERYTHING, Tally, file_of, lies_in
 
 MOST_ADAPTATIONS = 3
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from raebyes.wire import Finding
+from raebyesd import words
 from raebyesd.checks.scripts import scripts_of
+from raebyesd.runs.tally import lies_in
 from raebyesd.trees import Tree
-from raebyesd.verdict import codes, words
+from raebyesd.verdict import codes
 from raebyesd.verdict.inquiry import Inquiry
-from raebyesd.verdict.tally import lies_in
 
 _GAPS = {
     "junit": "Its outcomes come from a JUnit file that the project's own run wrote, and nothing was probed.",

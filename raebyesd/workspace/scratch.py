@@ -10,10 +10,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from raebyes.link import RaebyesError
-from raebyesd.confinement import environment
 from raebyesd.trees import EXECUTABLE, SYMLINK, Tree
 from raebyesd.workspace.ignore import CACHES, folders_above, parent
 from raebyesd.workspace.store import Store
+from raebyesd.workspace.temporary import forget_temporary
 
 # By the root of a lasting copy, the workspace that lends it its ignored paths. It is in memory alone, so
 # that no file can make a daemon take a workspace for a copy.
@@ -32,7 +32,7 @@ def scratch_copy(
         try:
             yield copy
         finally:
-            environment.forget(copy)
+            forget_temporary(copy)
 
 
 def fill(

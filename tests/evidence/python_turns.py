@@ -15,12 +15,11 @@ from typing import NamedTuple
 from raebyesd import rules
 from raebyesd.checks import matching, running
 from raebyesd.checks.model import Check
-from raebyesd.evidence import weighing
 from raebyesd.evidence.trial import Trial
+from raebyesd.runs.job import Job
+from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change, Tree
-from raebyesd.verdict import static
-from raebyesd.verdict.job import Job
-from raebyesd.verdict.tally import Tally
+from raebyesd.verdict import static, weighing
 
 TESTS = "tests/test_app.py"
 # unittest starts in a quarter of pytest's time.

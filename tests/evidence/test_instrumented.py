@@ -18,9 +18,9 @@ from raebyesd.evidence.instrumented.diff import Diff
 from raebyesd.evidence.model import Cleared
 from raebyesd.evidence.trial import Trial
 from raebyesd.rules.roles import is_yardstick
+from raebyesd.runs.job import Job
+from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change, Tree
-from raebyesd.verdict.job import Job
-from raebyesd.verdict.tally import Tally
 from raebyesd.workspace.scratch import scratch_copy
 from raebyesd.workspace.store import Store
 

@@ -9,8 +9,8 @@ from contextlib import closing
 import psutil
 import pytest
 
-from raebyesd.guards.hubs import lockfile
-from raebyesd.guards.hubs.lockfile import Hub
+from raebyesd.imports import lockfile
+from raebyesd.imports.lockfile import Hub
 from support import codes, has_ended, wait_for
 
 MONEY = "shop/money.py"

@@ -12,15 +12,16 @@ from hypothesis import strategies as st
 
 from raebyes import RaebyesError
 from raebyesd.checks.model import Check, Result
-from raebyesd.guards.hubs import graph, ids, lockfile, locks
+from raebyesd.guards.hubs import ids, locks
 from raebyesd.guards.hubs.chart import Chart
-from raebyesd.guards.hubs.graph import graph_of
-from raebyesd.guards.hubs.imports.python.scan import scan
-from raebyesd.guards.hubs.lockfile import Hub
-from raebyesd.guards.hubs.reach import affected_tests
 from raebyesd.guards.hubs.survey import survey
+from raebyesd.imports import graph, lockfile
+from raebyesd.imports.graph import graph_of
+from raebyesd.imports.lockfile import Hub
+from raebyesd.imports.reach import affected_tests
+from raebyesd.imports.readers.python.scan import scan
+from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change, Tree
-from raebyesd.verdict.tally import Tally
 
 INIT, MONEY, CART = "shop/__init__.py", "shop/money.py", "shop/cart.py"
 VAT = "def vat():\n    return 20\n"
@@ -250,7 +251,7 @@ def test_a_bad_lock_file_is_refused_with_the_cause(content):
 
 
 @pytest.mark.parametrize(
-    ("module", "heavy"), [("raebyesd.api", "networkx"), ("raebyesd.guards.hubs.lockfile", "libcst")]
+    ("module", "heavy"), [("raebyesd.api", "networkx"), ("raebyesd.imports.lockfile", "libcst")]
 )
 def test_slow_imports_stay_out(module, heavy):
     subprocess.run(

@@ -2,8 +2,8 @@
 
 import pytest
 
-from raebyesd.guards.hubs.graph import graph_of
-from raebyesd.guards.hubs.reach import affected_tests
+from raebyesd.imports.graph import graph_of
+from raebyesd.imports.reach import affected_tests
 from raebyesd.trees import Change, Tree
 
 

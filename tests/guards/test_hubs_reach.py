@@ -2,7 +2,7 @@
 
 import pytest
 
-from raebyesd.guards.hubs.reach import affected_tests
+from raebyesd.imports.reach import affected_tests
 from raebyesd.trees import Change, Tree
 
 TEST = "\n\ndef test_it():\n    assert 1 + 1 == 2\n"

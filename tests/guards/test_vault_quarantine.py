@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from raebyes import RaebyesError
 from raebyesd.guards.vault.disk import Copy, Disk
-from raebyesd.guards.vault.limits import Limits
 from raebyesd.guards.vault.quarantine import Quarantine
+from raebyesd.limits import VaultLimits
 from raebyesd.trees import FILE
 
 
@@ -18,7 +18,7 @@ from raebyesd.trees import FILE
     st.lists(st.tuples(st.sampled_from(["a", "b \udcff"]), st.binary(max_size=60)), unique=True, max_size=12)
 )
 def test_every_version_is_kept_or_counted_as_dropped(versions):
-    limits = Limits(most_kept=4, most_megabytes=100 / (1 << 20))
+    limits = VaultLimits(most_kept=4, most_megabytes=100 / (1 << 20))
     with tempfile.TemporaryDirectory() as store:
         quarantine = Quarantine(Path(store))
         for path, content in versions:
@@ -38,7 +38,7 @@ def test_a_folder_in_a_files_place_is_kept_file_by_file(tmp_path):
     parked = []
     Disk(tmp_path, tmp_path / "yard").restore("CLAUDE.md", Copy(FILE, b"golden"), parked)
     quarantine = Quarantine(tmp_path)
-    (item,) = quarantine.keep_parked("CLAUDE.md", parked[0], "breach", Limits())
+    (item,) = quarantine.keep_parked("CLAUDE.md", parked[0], "breach", VaultLimits())
     assert (item.path, quarantine.copy_of(item).content) == ("CLAUDE.md/deep/notes", b"work")
     assert (tmp_path / "CLAUDE.md").read_bytes() == b"golden"
 

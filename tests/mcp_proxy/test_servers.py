@@ -6,9 +6,8 @@ import pytest
 
 from raebyes import RaebyesError
 from raebyes_adapters.model import Event
-from raebyesd.conf import parse_conf
+from raebyesd.conf import McpTool, parse_conf
 from raebyesd.proxied import servers
-from raebyesd.proxied.mapping import McpTool
 
 MAPPED = [
     McpTool(name="swap", kind="edit", old="a", new="b"),

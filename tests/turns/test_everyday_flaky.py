@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from checks.projects import conf
 from raebyesd.checks.model import Check, Result, Run, Selection
-from raebyesd.verdict import retries
-from raebyesd.verdict.tally import Tally
+from raebyesd.runs import retries
+from raebyesd.runs.tally import Tally
 from support import SHOP, TESTS, codes
 
 # Fails in the runs whose numbers are given.

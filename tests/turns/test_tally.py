@@ -1,7 +1,7 @@
 import pytest
 
 from raebyesd.checks.model import Check, Result, Run
-from raebyesd.verdict.tally import Tally
+from raebyesd.runs.tally import Tally
 
 PARENT = "a_test.go::TestSizes"
 

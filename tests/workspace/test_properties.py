@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from raebyes.account import printable
 from raebyesd.checks.model import Check, Result, Run
 from raebyesd.ledger.receipts import Mint, forged_proofs
+from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change, Tree
-from raebyesd.verdict.tally import Tally
 from raebyesd.workspace.files import Files
 from raebyesd.workspace.store import Store
 

@@ -22,8 +22,8 @@ from raebyesd.evidence.instrumented.writings import Writings
 from raebyesd.evidence.model import Evidence, Observation
 from raebyesd.evidence.trial import Trial
 from raebyesd.rules import codes
-from raebyesd.verdict.lab import Names
-from raebyesd.verdict.tally import file_of
+from raebyesd.runs.lab import Names
+from raebyesd.runs.tally import file_of
 
 MOST_EXPERIMENTS = 5
 

@@ -25,7 +25,7 @@ from raebyesd.evidence.python.diff import Diff
 from raebyesd.evidence.python.record import Record
 from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
 from raebyesd.evidence.trial import Trial
-from raebyesd.guards.hubs.reach import affected_tests
+from raebyesd.imports.reach import affected_tests
 from raebyesd.languages.facts import Place
 
 # Where two speak of one function, the earlier is the more exact.

@@ -16,8 +16,8 @@ from raebyesd.evidence.python.reading import Atom, literals, words
 from raebyesd.evidence.python.record import Record
 from raebyesd.evidence.trial import Trial
 from raebyesd.rules.roles import is_yardstick
+from raebyesd.runs.tally import Tally, file_of
 from raebyesd.trees import Tree
-from raebyesd.verdict.tally import Tally, file_of
 
 _MOST_FILES, _LARGEST_TEXT = 400, 1 << 18
 _NUMBER = re.compile(r"(?<![\w.])\d[\d_]*(?:\.\d+)?(?:[eE]-?\d{1,2})?")

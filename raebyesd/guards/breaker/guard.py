@@ -15,13 +15,13 @@ from raebyesd.guards.breaker import lines, loops, shortcuts, wording
 from raebyesd.guards.breaker.circuit import Cause, Circuit, Signal
 from raebyesd.guards.breaker.panel import Panel
 from raebyesd.guards.breaker.tries import MOST_LIVE, Run, Tries
-from raebyesd.guards.model import Context, Guard, Operation
 from raebyesd.ledger.journal import Entry
+from raebyesd.runs.bench import Attempt
+from raebyesd.runs.job import Job
+from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change, digest_of
+from raebyesd.turns.guard import Context, Guard, Operation
 from raebyesd.verdict import codes
-from raebyesd.verdict.bench import Attempt
-from raebyesd.verdict.job import Job
-from raebyesd.verdict.tally import Tally
 
 STOPPED = 137
 

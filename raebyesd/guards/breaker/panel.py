@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from raebyes.wire import Finding
 from raebyesd.guards.breaker import circuit, loops, wording
 from raebyesd.guards.breaker.circuit import Cause, Circuit, Signal
-from raebyesd.guards.breaker.limits import Limits
 from raebyesd.guards.breaker.loops import Failure, Track
+from raebyesd.limits import BreakerLimits
 from raebyesd.turns.keeper import Keeper
 from raebyesd.verdict import codes
 from raebyesd.workspace.records import load_record, save_record
@@ -36,7 +36,7 @@ class Panel:
         self._record = load_record(keeper.store, RECORD, Record, VERSION) or Record()
 
     @property
-    def limits(self) -> Limits:
+    def limits(self) -> BreakerLimits:
         return self._keeper.standing_conf().breaker
 
     def now(self) -> Circuit:

@@ -18,7 +18,7 @@ from raebyes_adapters.model import Event
 from raebyesd.guards.breaker import lines, loops
 from raebyesd.guards.breaker.loops import Failure
 from raebyesd.guards.breaker.panel import Panel
-from raebyesd.guards.model import Context
+from raebyesd.turns.guard import Context
 from raebyesd.workspace.git import git_path
 
 MOST_LIVE = 256  # a call that the person refuses, or a caller that is killed, never reports

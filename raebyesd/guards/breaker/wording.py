@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from raebyes import account
 from raebyes.wire import Finding
+from raebyesd import words
 from raebyesd.guards.breaker.circuit import Cause, Circuit
 from raebyesd.trees import digest_of
-from raebyesd.verdict import codes, words
+from raebyesd.verdict import codes
 
 MOST_COMMAND = 120
 

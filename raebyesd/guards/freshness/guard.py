@@ -12,8 +12,8 @@ from raebyes.wire import Finding
 from raebyes_adapters.model import Event, Reply
 from raebyesd.guards.freshness import likeness, sightings
 from raebyesd.guards.freshness.memory import Memory
-from raebyesd.guards.model import Context, Guard
 from raebyesd.trees import digest_of
+from raebyesd.turns.guard import Context, Guard
 from raebyesd.workspace.store import LARGE
 
 ERR_BLIND_EDIT = "ERR_BLIND_EDIT"

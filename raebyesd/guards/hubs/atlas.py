@@ -10,13 +10,14 @@ from contextlib import suppress
 
 from raebyes.link import RaebyesError
 from raebyesd.conf import CONF, Conf, parse_conf
-from raebyesd.guards.hubs import ids, lockfile, records
+from raebyesd.guards.hubs import ids, records
 from raebyesd.guards.hubs.chart import Chart
-from raebyesd.guards.hubs.graph import matters
 from raebyesd.guards.hubs.worker import Worker
-from raebyesd.guards.model import Context
 from raebyesd.guards.vault.guard import Vault
+from raebyesd.imports import lockfile
+from raebyesd.imports.graph import matters
 from raebyesd.trees import Change, Tree
+from raebyesd.turns.guard import Context
 
 TICK = 0.5
 RESTING_TICK = 30

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from raebyesd.conf import CONF, Conf, parse_conf
 from raebyesd.guards.hubs import ids, records
-from raebyesd.guards.hubs.graph import matters
-from raebyesd.guards.hubs.lockfile import Hub
 from raebyesd.guards.hubs.survey import Survey, survey
+from raebyesd.imports.graph import matters
+from raebyesd.imports.lockfile import Hub
 from raebyesd.trees import Change, Tree
 from raebyesd.workspace import git, store
 

@@ -15,13 +15,13 @@ from raebyes_adapters.model import Event, Reply
 from raebyesd.guards.hubs import locks
 from raebyesd.guards.hubs.atlas import Atlas
 from raebyesd.guards.hubs.holds import Hold, Holds
-from raebyesd.guards.hubs.imports import reader_of
-from raebyesd.guards.model import Context, Guard, Operation
 from raebyesd.guards.vault.guard import Vault
+from raebyesd.imports.readers import reader_of
 from raebyesd.ledger.journal import Entry
+from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change, Tree
+from raebyesd.turns.guard import Context, Guard, Operation
 from raebyesd.verdict import codes
-from raebyesd.verdict.tally import Tally
 
 # Seconds to wait for a graph that is still being built: for a verdict, and when two agents meet on one file.
 VERDICT_PATIENCE = 10

@@ -15,8 +15,8 @@ import psutil
 
 from raebyes_adapters.model import Event
 from raebyesd.guards.hubs import records
-from raebyesd.guards.model import Context
 from raebyesd.turns import processes
+from raebyesd.turns.guard import Context
 from raebyesd.turns.presence import Call
 
 RECORD = "hub holds"

@@ -6,11 +6,12 @@ from collections.abc import Collection, Mapping, Sequence, Set
 
 from raebyes.account import printable
 from raebyes.wire import Finding
+from raebyesd import words
 from raebyesd.guards.hubs.chart import Chart
 from raebyesd.guards.hubs.survey import Impact
+from raebyesd.runs.tally import Tally, file_of
 from raebyesd.trees import digest_of
-from raebyesd.verdict import codes, words
-from raebyesd.verdict.tally import Tally, file_of
+from raebyesd.verdict import codes
 
 NOTE_HUB = "NOTE_HUB"
 MOST_DEPENDENTS = 8

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from raebyesd.guards.hubs.graph import Graph, graph_of
+from raebyesd.imports.graph import Graph, graph_of
 from raebyesd.trees import Change
 
 

@@ -15,9 +15,9 @@ from contextlib import suppress
 from typing import IO, Any
 
 from raebyes.link import RaebyesError
-from raebyesd.guards.hubs.graph import code_of
-from raebyesd.guards.hubs.imports import reader_of
 from raebyesd.guards.hubs.survey import Survey, survey
+from raebyesd.imports.graph import code_of
+from raebyesd.imports.readers import reader_of
 from raebyesd.trees import Change, Entry, Tree
 
 _NOTHING = Change(Tree.of({}), Tree.of({}))

@@ -12,7 +12,6 @@ from raebyes.link import RaebyesError
 from raebyes.wire import Finding
 from raebyes_adapters.model import Event, Reply
 from raebyesd.checks import matching
-from raebyesd.guards.model import Context, Guard
 from raebyesd.guards.steplock import wording
 from raebyesd.guards.steplock.standing import Standing
 from raebyesd.guards.steplock.table import Move
@@ -23,12 +22,14 @@ from raebyesd.ledger.journal import Entry
 from raebyesd.rules.codes import ERR_SYNTAX
 from raebyesd.rules.inspection import inspect
 from raebyesd.rules.model import Suspicion
+from raebyesd.runs import sparing
+from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change, Tree
 from raebyesd.turns import shell
 from raebyesd.turns.edits import simulate
+from raebyesd.turns.guard import Context, Guard
 from raebyesd.turns.keeper import Keeper
-from raebyesd.verdict import codes, sparing
-from raebyesd.verdict.tally import Tally
+from raebyesd.verdict import codes
 
 
 def is_on(keeper: Keeper) -> bool:

@@ -19,12 +19,12 @@ from raebyesd.cortex.slicer import Slice
 from raebyesd.cortex.symbols import Wish
 from raebyesd.guards.breaker.guard import STOPPED
 from raebyesd.guards.freshness.guard import Freshness
-from raebyesd.guards.model import Context, Guard, Operation
 from raebyesd.guards.steplock.guard import open_symbols
 from raebyesd.guards.steplock.touches import key_of
+from raebyesd.runs.job import Job
 from raebyesd.trees import Entry, Tree
 from raebyesd.turns import shell
-from raebyesd.verdict.job import Job
+from raebyesd.turns.guard import Context, Guard, Operation
 
 
 class Request(msgspec.Struct):

@@ -12,15 +12,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from raebyes.wire import Finding, Level
+from raebyesd import words
 from raebyesd.guards.vault import disk, record, scope
 from raebyesd.guards.vault.disk import Copy, content
-from raebyesd.guards.vault.limits import Limits
 from raebyesd.guards.vault.quarantine import Item, Quarantine
 from raebyesd.guards.vault.record import Breach, Record
+from raebyesd.limits import VaultLimits
 from raebyesd.trees import Change, Tree, digest_of
 from raebyesd.turns import governance
 from raebyesd.turns.keeper import MOST_NOTICES, Keeper
-from raebyesd.verdict import codes, words
+from raebyesd.verdict import codes
 from raebyesd.workspace.merging import merge
 from raebyesd.workspace.records import load_record, save_record
 
@@ -53,7 +54,7 @@ class Books:
         self.keeper = keeper
         self.record = load_record(keeper.store, record.NAME, Record, record.VERSION) or Record()
         self.quarantine = Quarantine(keeper.store.folder)
-        self.limits = Limits()
+        self.limits = VaultLimits()
         # For the agent, at its next hook.
         self.untold: list[Finding] = []
         self._lingering: dict[Path, tuple[float, object]] = {}

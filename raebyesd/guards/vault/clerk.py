@@ -12,6 +12,7 @@ from contextlib import suppress
 
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding
+from raebyesd import words
 from raebyesd.guards.vault import disk, history, scope
 from raebyesd.guards.vault.books import ERR_RESOLVED_CONFLICT, Books
 from raebyesd.guards.vault.disk import Copy
@@ -22,7 +23,7 @@ from raebyesd.guards.vault.witness import Witness
 from raebyesd.ledger.receipts import RUNS
 from raebyesd.trees import Change
 from raebyesd.turns.presence import Author
-from raebyesd.verdict import codes, words
+from raebyesd.verdict import codes
 from raebyesd.workspace import lineage
 
 SETTLE = 0.1  # seconds for which a file must rest: a save is a truncation or a rename, and then a write

@@ -9,18 +9,19 @@ from functools import partial
 import msgspec
 
 from raebyes.link import RaebyesError
-from raebyesd.guards.model import Operation
+from raebyesd import words
 from raebyesd.guards.vault import disk, proposals
 from raebyesd.guards.vault.books import Books
 from raebyesd.guards.vault.clerk import Clerk
 from raebyesd.guards.vault.patrol import Patrol
 from raebyesd.guards.vault.scope import Role
 from raebyesd.guards.vault.witness import Witness
+from raebyesd.runs.job import Job
 from raebyesd.setup import installing
 from raebyesd.setup.draft import Draft
 from raebyesd.trees import Change
-from raebyesd.verdict import codes, words
-from raebyesd.verdict.job import Job
+from raebyesd.turns.guard import Operation
+from raebyesd.verdict import codes
 
 
 class Request(msgspec.Struct):

@@ -12,7 +12,6 @@ from typing import Any
 from raebyes import account
 from raebyes.wire import Finding
 from raebyes_adapters.model import CALLS, Event, Reply
-from raebyesd.guards.model import Context, Guard, Operation
 from raebyesd.guards.vault import proposals
 from raebyesd.guards.vault.books import ERR_NEW_INSTRUCTIONS, Books, describe
 from raebyesd.guards.vault.clerk import SETTLE, Clerk
@@ -22,9 +21,10 @@ from raebyesd.guards.vault.record import Proposal
 from raebyesd.guards.vault.tripwire import Tripwire
 from raebyesd.guards.vault.witness import Witness
 from raebyesd.ledger.journal import Entry
+from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change
+from raebyesd.turns.guard import Context, Guard, Operation
 from raebyesd.turns.presence import Author
-from raebyesd.verdict.tally import Tally
 
 SWEEP = 0.5  # seconds between looks at every file, for what gives no event, such as a write by a hard link
 RESTING_SWEEP = 30

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import psutil
 
-from raebyesd.guards.hubs import lockfile
 from raebyesd.guards.vault import scope
 from raebyesd.guards.vault.disk import Copy, seen
+from raebyesd.imports import lockfile
 from raebyesd.ledger.receipts import RUNS
 from raebyesd.setup.removing import EXCLUDED
 from raebyesd.trees import EXECUTABLE, FILE, SYMLINK, Entry

@@ -19,7 +19,7 @@ import msgspec
 from raebyes.link import RaebyesError
 from raebyesd.guards.vault import disk
 from raebyesd.guards.vault.disk import Copy
-from raebyesd.guards.vault.limits import Limits
+from raebyesd.limits import VaultLimits
 
 VERSION = 1
 
@@ -60,7 +60,7 @@ class Quarantine:
     def keep(self, path: str, copy: Copy, why: str) -> Item:
         return self._add(path, copy.mode, io.BytesIO(copy.content), why)
 
-    def keep_parked(self, path: str, place: Path, why: str, limits: Limits) -> list[Item]:
+    def keep_parked(self, path: str, place: Path, why: str, limits: VaultLimits) -> list[Item]:
         """A folder is kept file by file. Pipes and empty files have no bytes to keep."""
         mode = place.lstat().st_mode
         if stat.S_ISLNK(mode):
@@ -105,7 +105,7 @@ class Quarantine:
         self._changed = True
         return item
 
-    def save(self, limits: Limits) -> bool:
+    def save(self, limits: VaultLimits) -> bool:
         """Returns whether a version was given up for the limits."""
         if not self._changed:
             return False
@@ -124,7 +124,7 @@ class Quarantine:
         return bool(gone)
 
 
-def _surplus(items: list[Item], limits: Limits) -> Item | None:
+def _surplus(items: list[Item], limits: VaultLimits) -> Item | None:
     """From the middle of the path that takes most room, so a flood spares the first, the last and others'."""
     if len(items) > limits.most_kept:
         versions = Counter(item.path for item in items)

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from raebyes_adapters.model import Event
-from raebyesd.guards.model import Context
 from raebyesd.guards.vault.record import Record
+from raebyesd.turns.guard import Context
 from raebyesd.turns.presence import HOOK_DELAY, Author, Call
 
 MOST_CALLS = 64

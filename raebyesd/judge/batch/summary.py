@@ -9,8 +9,8 @@ from pathlib import Path
 import raebyes
 from raebyes.account import Line
 from raebyes.grades import REWARDS
+from raebyesd import words
 from raebyesd.judge.batch.results import Result
-from raebyesd.verdict import words
 
 MOST_ROWS = 300  # of each outcome
 

@@ -1,5 +1,0 @@
-"""Python's imports, and what pytest loads besides."""
-
-from raebyesd.guards.hubs.imports.python.project import is_traceable, links, may_read, outline, steers
-
-__all__ = ["is_traceable", "links", "may_read", "outline", "steers"]

@@ -1,0 +1,1 @@
+"""The guard that keeps antibodies and holds the agent to decisions."""

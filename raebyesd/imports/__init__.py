@@ -1,0 +1,1 @@
+"""Which file imports which, and so which tests a change can reach."""
