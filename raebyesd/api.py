@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -23,7 +22,7 @@ from raebyesd.proxied.desk import Desk
 from raebyesd.runs.job import Job
 from raebyesd.turns import person, stops
 from raebyesd.turns.gateway import Gateway
-from raebyesd.turns.guard import Context, Operation
+from raebyesd.turns.guard import Context, Operation, typed
 from raebyesd.turns.hooks import Hooks
 from raebyesd.turns.judge import Judge
 from raebyesd.turns.keeper import Keeper
@@ -47,10 +46,6 @@ class Arguments(msgspec.Struct):
     ids: list[str] = []
     everything: bool = False
     on: bool = True
-
-
-def _typed(operation: Callable[[Arguments, Job], object], arguments: object, job: Job) -> object:
-    return operation(msgspec.convert(arguments, Arguments), job)
 
 
 class Api:
@@ -92,7 +87,7 @@ class Api:
             "search-path": lambda *_: os.environ.get("PATH", os.defpath),
             "stop": lambda *_: self._stop(),
         }
-        self._operations: dict[str, Operation] = {name: partial(_typed, each) for name, each in own.items()}
+        self._operations: dict[str, Operation] = typed(Arguments, own)
         self._operations["tournament"] = self._tournament
         self._operations |= Desk(self._judge, hooks, self._breaker).operations()
         for guard in self._judge.guards:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import logging
 import os
 import select
@@ -24,6 +23,7 @@ from raebyesd.checks import process
 from raebyesd.confinement import peers, secrecy
 from raebyesd.outbox import Outbox
 from raebyesd.runs.job import Job
+from raebyesd.storage import took_lock
 from raebyesd.workspace import git, store
 from raebyesd.workspace.scratch import ORIGINS
 
@@ -51,9 +51,7 @@ def serve(
     inherited = door.inherited()
     prepare_runtime_folder()
     with open(runtime_path(str(root), "lock"), "wb") as lock, ExitStack() as stack:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not took_lock(lock):
             return ALREADY_RUNNING
         secrecy.seal_process()
         git.forget_inherited_repository()

@@ -18,6 +18,11 @@ def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def short_id(*parts: object) -> str:
+    """For a finding whose id is not to come from its words. An approval holds while these stay the same."""
+    return digest_of(ascii(parts).encode())[:10]
+
+
 @dataclass(frozen=True, eq=False)
 class Tree:
     """Paths are relative, with forward slashes. Equal digests mean equal bytes, so they key caches."""
@@ -40,10 +45,18 @@ class Tree:
         entry = self.entries.get(path)
         return entry and self.load(entry.digest)
 
+    def content(self, path: str) -> bytes:
+        """Empty where the tree has no such path."""
+        return self.read(path) or b""
+
+    def text(self, path: str) -> str:
+        """With no byte order mark, and no CRLF."""
+        return self.content(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
     def head(self, path: str, size: int) -> bytes:
         """How the file begins, if there is one. For any file that may be huge."""
         entry = self.entries.get(path)
-        return self.peek(entry.digest, size) if entry and self.peek else (self.read(path) or b"")[:size]
+        return self.peek(entry.digest, size) if entry and self.peek else self.content(path)[:size]
 
     @classmethod
     def from_listing(cls, listing: bytes, load: Callable[[str], bytes]) -> Tree:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from raebyesd.trees import Change
 
@@ -16,9 +16,18 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def some(names: Collection[str]) -> str:
-    rest = f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
-    return ", ".join(sorted(names)[:MOST_NAMES]) + rest
+def some(names: Collection[str], most: int = MOST_NAMES) -> str:
+    return first(sorted(names), most)
+
+
+def first(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def shortened(text: str, most: int) -> str:
+    """On one line."""
+    text = " ".join(text.split())
+    return text if len(text) <= most else f"{text[:most]}..."
 
 
 def difference(change: Change, path: str) -> tuple[int, str, str]:
@@ -30,5 +39,5 @@ def difference(change: Change, path: str) -> tuple[int, str, str]:
     edits = [edit for edit in difflib.SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal"]
     went = [line for _, start, stop, _, _ in edits for line in old[start:stop]]
     came = [line for _, _, _, start, stop in edits for line in new[start:stop]]
-    first = edits[0][3] + 1 if edits else 0
-    return first, "\n".join(went[:MOST_DIFF_LINES]), "\n".join(came[:MOST_DIFF_LINES])
+    line = edits[0][3] + 1 if edits else 0
+    return line, "\n".join(went[:MOST_DIFF_LINES]), "\n".join(came[:MOST_DIFF_LINES])

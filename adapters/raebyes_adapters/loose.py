@@ -114,11 +114,7 @@ def _apart(spans: Iterator[Span]) -> list[Span]:
 def _spliced(text: str, spans: list[Span], new: str) -> str:
     lines = new.split("\n")
     for start, end in reversed(spans):
-        indent, own = _indent(text[start:end]), _indent(lines[0])
+        indent, own = texts.indent_of(text[start:end]), texts.indent_of(lines[0])
         moved = (line.removeprefix(own) if line.startswith(own) else line.lstrip() for line in lines)
         text = text[:start] + "\n".join(indent + each if each.strip() else "" for each in moved) + text[end:]
     return text
-
-
-def _indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from raebyes_adapters.jsonfile import COMMENT, STRING
+from raebyes_adapters.texts import indent_of
 
 _TOKEN = re.compile(rf"{COMMENT}|{STRING}|[\[\]{{}}:,]|[\w.+-]+")
 _BLANK_LINE = re.compile(r"(\r?\n){2}")
@@ -155,8 +156,7 @@ def _newline(text: str) -> str:
 
 
 def _indent_at(text: str, place: int) -> str:
-    line = text[:place].rpartition("\n")[2]
-    return line[: len(line) - len(line.lstrip(" \t"))]
+    return indent_of(text[:place].rpartition("\n")[2])
 
 
 def _own_indent(text: str, node: _Node) -> str | None:

@@ -31,9 +31,7 @@ def rewritten(change: Callable[[str], str | None], current: bytes | None) -> byt
     raw = (current or b"").decode(errors="surrogateescape")
     if (text := change(unix(raw.removeprefix(BOM)))) is None:
         return current
-    if 2 * raw.count("\r\n") > raw.count("\n"):
-        text = unix(text).replace("\n", "\r\n")
-    return encoded(BOM * raw.startswith(BOM) + text)
+    return encoded(BOM * raw.startswith(BOM) + with_line_ends_of(raw, text))
 
 
 def edit(replacer: Replacer, old: str, new: str, every: bool, current: bytes | None) -> bytes | None:
@@ -67,3 +65,12 @@ def places(lines: Sequence[str], wanted: Sequence[str], form: Callable[[str], st
         index, last = index + have.count("\n", last, at), at
         yield index
         at = have.find(want, at + 1)
+
+
+def with_line_ends_of(raw: str, text: str) -> str:
+    """CRLF, where most of the lines of `raw` end so."""
+    return unix(text).replace("\n", "\r\n") if 2 * raw.count("\r\n") > raw.count("\n") else text
+
+
+def indent_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]

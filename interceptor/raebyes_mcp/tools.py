@@ -98,7 +98,7 @@ class Failure(Arguments):
 
 def record_failure(client: Client, given: Failure) -> Answer:
     if stopped := client.request("mcp-failure", tool="raebyes_record_failure", command=given.command):
-        lines = account.plain(account.finding_lines(Execution.from_json(stopped).findings))
+        lines = account.findings_text(Execution.from_json(stopped).findings)
         return Answer(f"That opened the breaker.\n{lines}")
     return Answer("Recorded.")
 
@@ -150,7 +150,7 @@ def cut(client: Client, given: Slice) -> Answer:
     if found is None:
         raise RaebyesError(f"{given.path} is no file of {client.root}, or git ignores it.")
     if "findings" in found:
-        raise RaebyesError(account.plain(account.finding_lines(Execution.from_json(found).findings)))
+        raise RaebyesError(account.findings_text(Execution.from_json(found).findings))
     if not found["next"]:
         return Answer(found["text"])
     page = found["text"].rpartition("More: ")[0]

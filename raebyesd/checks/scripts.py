@@ -36,7 +36,7 @@ def scripts_of(check: Check, tree: Tree) -> set[str]:
     found: set[str] = set()
     while waiting:
         found.add(path := waiting.pop())
-        text = (tree.read(path) or b"").decode(errors="replace")
+        text = tree.content(path).decode(errors="replace")
         waiting |= _called(text, [check.folder, posixpath.dirname(path)], tree) - found
     return found
 
@@ -45,7 +45,7 @@ def _called(text: str, folders: list[str], tree: Tree) -> set[str]:
     # `$(dirname $0)/run.sh` leaves a word that starts with a slash.
     named = _paths([word.lstrip("/") for word in set(_WORD.findall(text))], folders, tree)
     return {
-        path for path in named if path.endswith(_SHELL_SUFFIXES) or _SHELL_START.match(tree.read(path) or b"")
+        path for path in named if path.endswith(_SHELL_SUFFIXES) or _SHELL_START.match(tree.content(path))
     }
 
 

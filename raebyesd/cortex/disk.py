@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-import subprocess
 from pathlib import Path
 
 from raebyes.link import RaebyesError, find_workspace
 from raebyesd.languages.python.modules import MAX_BYTES
 from raebyesd.trees import FILE, Entry, Tree
-
-_LIST = ("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+from raebyesd.workspace import git
 
 
 def tree_around(file: str) -> tuple[Tree, str]:
@@ -20,8 +18,8 @@ def tree_around(file: str) -> tuple[Tree, str]:
     real = Path(file).resolve()
     workspace = find_workspace(str(real.parent))
     root = Path(workspace or real.parent)
-    listed = subprocess.run(_LIST, cwd=root, capture_output=True).stdout if workspace else b""
-    paths = os.fsdecode(listed).split("\0")[:-1] or os.listdir(root)
+    listed = git.maybe(root, "ls-files", "-z", "-co", "--exclude-standard") if workspace else ""
+    paths = listed.split("\0")[:-1] or os.listdir(root)
     path = real.relative_to(root).as_posix()
 
     def load(name: str) -> bytes:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from raebyesd.checks.model import Result
+from raebyesd.runs.tally import file_of
 from raebyesd.trees import Tree
 
 LONGEST_LINE = 1000
@@ -58,7 +59,7 @@ def places(result: Result, tree: Tree) -> list[Place]:
         if any(each.path.endswith(".py") for each in named):
             named.reverse()  # Python alone prints the innermost last
         for written, line in named:
-            if path := _in_tree(written, posixpath.dirname(result.origin.partition("::")[0]), tree):
+            if path := _in_tree(written, posixpath.dirname(file_of(result.origin)), tree):
                 found.append(Place(path, line))
     return found
 

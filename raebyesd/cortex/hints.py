@@ -12,6 +12,7 @@ from typing import NamedTuple
 from raebyes.account import printable
 from raebyes.link import RaebyesError
 from raebyes.wire import Hint
+from raebyesd import words
 from raebyesd.checks.model import Result
 from raebyesd.cortex import failures
 from raebyesd.cortex.breaches import breached
@@ -136,8 +137,7 @@ def hint(result: Result, tree: Tree) -> Hint:
 
 
 def _short(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= LONGEST else f"{text[:LONGEST]}..."
+    return words.shortened(text, LONGEST)
 
 
 def _invariant(result: Result, values: Values | None, statement: str) -> str:
@@ -181,7 +181,7 @@ def _fault(result: Result, tree: Tree) -> Fault:
 
 def _around(place: Place, tree: Tree) -> list[Definition]:
     with suppress(RaebyesError):
-        return outline(place.path, tree.read(place.path) or b"").around(place.line)
+        return outline(place.path, tree.content(place.path)).around(place.line)
     return []
 
 
@@ -196,7 +196,7 @@ def _is_of_tests(place: Place, tree: Tree) -> bool:
 
 
 def _line_at(place: Place, tree: Tree) -> str:
-    lines = (tree.read(place.path) or b"").splitlines()
+    lines = tree.content(place.path).splitlines()
     return b"".join(lines[place.line - 1 : place.line]).decode("utf-8-sig", "replace").strip()
 
 
@@ -204,7 +204,7 @@ def _called(test: Place, statement: str, tree: Tree) -> list[Use]:
     """The source's functions that the failing line names, or else those that the test does up to there."""
     if not (around := _around(test, tree)):
         return []
-    file = outline(test.path, tree.read(test.path) or b"")
+    file = outline(test.path, tree.content(test.path))
     symbol = replace(around[-1], last=test.line) if statement else around[-1]
     found = [
         each

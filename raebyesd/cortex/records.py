@@ -10,8 +10,8 @@ from contextlib import suppress
 from raebyes.link import RaebyesError
 from raebyesd.cortex.outlines.model import Definition
 from raebyesd.ledger import chain, patterns, telling
-from raebyesd.ledger.additions import is_within
 from raebyesd.ledger.chain import Record
+from raebyesd.paths import is_within
 from raebyesd.trees import Tree
 
 

@@ -60,7 +60,7 @@ class Row(NamedTuple):
 
 def cut(tree: Tree, path: str, wish: Wish) -> Slice:
     """`path` is in the tree, and `wish.path` is what the caller calls it."""
-    file = outline(path, tree.read(path) or b"")
+    file = outline(path, tree.content(path))
     found = pages(tree, path, file, symbols.find(file, wish), wish)
     if wish.page > len(found):
         raise RaebyesError(f"This slice ends at page {len(found)}.")

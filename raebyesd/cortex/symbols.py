@@ -12,6 +12,7 @@ from msgspec import Meta
 
 from raebyes.link import RaebyesError
 from raebyesd.cortex.outlines.model import Definition, Outline
+from raebyesd.words import first
 
 MOST_CANDIDATES = 20
 
@@ -85,5 +86,4 @@ def _instead(outline: Outline, symbol: str) -> str:
 
 
 def _some(names: list[str]) -> str:
-    more = len(names) - MOST_CANDIDATES
-    return ", ".join(names[:MOST_CANDIDATES]) + (f" and {more} more" if more > 0 else "")
+    return first(names, MOST_CANDIDATES)

@@ -55,7 +55,7 @@ def uses(tree: Tree, path: str, file: Outline, symbol: Definition) -> Uses:
         with suppress(RaebyesError, OSError):
             found += [
                 Use(other, each)
-                for each in outline(other, tree.read(other) or b"").definitions
+                for each in outline(other, tree.content(other)).definitions
                 if each.name not in known and _is_borrowed(each, words, modules, path)
             ]
     lines = (_narrowed(each.head, words.bare) for each in imports if not symbol.holds(each))
@@ -130,7 +130,7 @@ def _go(tree: Tree, path: str, imports: Sequence[Definition], words: Words) -> I
     files += [each for folder in folders for each in GO.neighbours(posixpath.join(folder, "-"), tree)]
     for file in files[:MOST_NEIGHBOURS]:
         with suppress(OSError):
-            code = (tree.read(file) or b"").decode(errors="replace")
+            code = tree.content(file).decode(errors="replace")
             declared = re.findall(r"^(?:func|type|const|var) (\w+)", code, re.M)
             if not (words.bare.isdisjoint(declared) and words.members.isdisjoint(declared)):
                 yield file

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import msgspec
 
 from raebyes.link import RaebyesError
+from raebyesd.storage import NewerVersion
 
 PATH = ".raebyes/graph.lock"
 VERSION = 1
@@ -32,7 +33,7 @@ def parse(content: bytes) -> list[Hub]:
     try:
         data = json.loads(content)
         if data["version"] > VERSION:
-            raise RaebyesError(f"{PATH} was written by a newer RAEBYES. Upgrade this one.")
+            raise NewerVersion(PATH)
         return msgspec.convert(data["hubs"], list[Hub])
     except (ValueError, KeyError, TypeError, RecursionError, msgspec.ValidationError) as error:
         raise RaebyesError(f"{PATH} is damaged ({error}). `raebyes spawn` writes it again.") from error

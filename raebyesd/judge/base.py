@@ -90,7 +90,7 @@ class Base:
     def files(self) -> Files:
         """The workspace, under the base's ignore rules."""
         rules = {
-            ignore.parent(path): (self.tree.read(path) or b"").decode("utf-8-sig", "surrogateescape")
+            ignore.parent(path): self.tree.content(path).decode("utf-8-sig", "surrogateescape")
             for path in self.tree.entries
             if os.path.basename(path) == ".gitignore"
         }

@@ -12,7 +12,7 @@ from raebyesd.checks.arguments import VENVS
 from raebyesd.conf import CONF
 from raebyesd.guards.vault import scope
 from raebyesd.judge.base import Base
-from raebyesd.trees import Change, digest_of
+from raebyesd.trees import Change, short_id
 from raebyesd.turns import governance
 from raebyesd.verdict import codes
 from raebyesd.workspace.ignore import folders_above
@@ -37,7 +37,7 @@ def findings(change: Change, base: Base) -> Iterator[Finding]:
 def _bound(finding: Finding, change: Change, *others: str) -> Finding:
     """An approval goes by the id, and must not outlast the content."""
     content = [(path, change.after.entries.get(path)) for path in sorted({finding.path, *others})]
-    return replace(finding, id=digest_of(ascii((finding.code, content)).encode())[:10])
+    return replace(finding, id=short_id(finding.code, content))
 
 
 def _installations(change: Change, base: Base) -> set[str]:

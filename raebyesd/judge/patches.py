@@ -68,7 +68,7 @@ def _applied(tree: Tree, patch: bytes, store: Store, *, any_line_ends: bool = Fa
         rows = _git_apply(desk, "--numstat", "-z", *options) + _git_apply(desk, "--numstat", "-zR", *options)
         paths = {row.split("\t", 2)[2] for row in rows.split("\0") if row}
         _require_inside(tree, paths)
-        old = {path: tree.read(path) or b"" for path in paths if any_line_ends and path in tree}
+        old = {path: tree.content(path) for path in paths if any_line_ends and path in tree}
         crlf = {path for path, text in old.items() if 0 < text.count(b"\r\n") == text.count(b"\n")}
         part = Tree({path: tree.entries[path] for path in paths if path in tree}, tree.load)
         part = part.with_files({path: old[path].replace(b"\r\n", b"\n") for path in crlf})
@@ -119,7 +119,7 @@ def _require_sound(after: Tree, paths: set[str]) -> None:
         if f"{path}/" in folders or any(each[:-1] in after for each in folders_above([path])):
             raise Unusable(f"It does not apply: with {path}, a file and a folder would have one name.")
         if _is_link(after, path):
-            target = posixpath.join(posixpath.dirname(path), os.fsdecode(after.read(path) or b""))
+            target = posixpath.join(posixpath.dirname(path), os.fsdecode(after.content(path)))
             if posixpath.normpath(target).partition("/")[0] in ("", "..", ".git"):
                 raise Outside(f"the link {path}")
 

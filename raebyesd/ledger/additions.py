@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from raebyesd.languages.python.imports import absolute
 from raebyesd.ledger import patterns
+from raebyesd.paths import is_within
 from raebyesd.rules.roles import is_prose
 from raebyesd.trees import Change, Tree
 
@@ -26,10 +27,6 @@ class Hit(NamedTuple):
 class Difference(NamedTuple):
     went: list[Hit]
     came: list[Hit]
-
-
-def is_within(path: str, place: str) -> bool:
-    return not place or path == place or path.startswith(f"{place}/")
 
 
 class Additions:
@@ -89,12 +86,12 @@ def _unmatched(
 def _lines(tree: Tree, path: str) -> list[Hit]:
     if b"\0" in tree.head(path, 8000):  # as git tells a binary file
         return []
-    lines = (tree.read(path) or b"").decode("utf-8-sig", errors="replace").split("\n")
+    lines = tree.text(path).split("\n")
     return [Hit(path, number, line.removesuffix("\r")) for number, line in enumerate(lines, 1)]
 
 
 def _imports_of(module: str, tree: Tree, path: str) -> list[Hit]:
-    content = tree.read(path) or b""
+    content = tree.content(path)
     if module.rpartition(".")[2].encode() not in content:
         return []
     lines = _lines(tree, path)

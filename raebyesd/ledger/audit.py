@@ -10,9 +10,9 @@ from pathlib import Path
 
 import msgspec
 
-from raebyes.link import RaebyesError
 from raebyesd.ledger import chain
 from raebyesd.ledger.chain import Book, Fault, Record
+from raebyesd.storage import NewerVersion
 from raebyesd.workspace import git
 
 VERSION = 1
@@ -80,7 +80,7 @@ def _witnessed(store: Path, book: Book) -> Iterator[_Witnessed]:
     for line in file.read_bytes().splitlines() if file.exists() else ():
         with suppress(ValueError, KeyError, TypeError):
             if (data := json.loads(line))["version"] > VERSION:
-                raise RaebyesError(f"{file} was written by a newer RAEBYES. Upgrade this one.")
+                raise NewerVersion(file)
             yield msgspec.convert(data, _Witnessed)
 
 

@@ -14,7 +14,8 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
-from raebyes.link import RaebyesError
+from raebyesd.ledger.forms import canonical
+from raebyesd.storage import NewerVersion
 from raebyesd.trees import digest_of
 
 VERSION = 1
@@ -81,17 +82,13 @@ class Reading:
     fault: Fault | None = None
 
 
-class NewerVersion(RaebyesError):
-    pass
-
-
 def parse(book: Book, content: bytes | None) -> Reading:
     if content is None:
         return Reading()
     try:
         data = json.loads(content)
-        if (version := data["version"]) > VERSION:
-            raise NewerVersion(f"{book.path} has version {version}, from a newer RAEBYES. Upgrade this one.")
+        if data["version"] > VERSION:
+            raise NewerVersion(book.path)
         head, rows = data["head"], msgspec.convert(data["entries"], list[Any])
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         conflict = b"\n<<<<<<< " in b"\n" + content
@@ -170,4 +167,4 @@ def standing(records: Sequence[Record]) -> list[Record]:
 
 
 def _digest(record: Record) -> str:
-    return digest_of(json.dumps(msgspec.to_builtins(record), sort_keys=True, separators=(",", ":")).encode())
+    return digest_of(canonical(record))

@@ -13,7 +13,7 @@ from raebyesd.ledger import patterns
 from raebyesd.ledger.additions import Additions, Hit
 from raebyesd.ledger.chain import DECISIONS, Record
 from raebyesd.rules.wording import quoted
-from raebyesd.trees import Change, digest_of
+from raebyesd.trees import Change, short_id
 
 ERR_FORBIDDEN = "ERR_FORBIDDEN"
 ERR_KNOWN_FAILURE = "ERR_KNOWN_FAILURE"
@@ -72,7 +72,7 @@ def _finding(record: Record, path: str, what: str, content: object) -> Finding:
     # Nobody chose the pattern of an automatic antibody, and `--hydrophobic` would make a review block.
     level: Level = "block" if decision else "note" if record.by == "daemon" else "review"
     return Finding(
-        id=digest_of(ascii((record.key, path, content)).encode())[:10],
+        id=short_id(record.key, path, content),
         code=ERR_FORBIDDEN if decision else ERR_KNOWN_FAILURE,
         level=level,
         path=path,

@@ -17,6 +17,7 @@ import msgspec
 
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Report
+from raebyesd.storage import NewerVersion
 
 VERSION = 1
 FILE = "journal.sqlite"
@@ -137,7 +138,7 @@ def _connect(folder: Path) -> sqlite3.Connection:
         raise _damaged(folder, error) from error
     if version > VERSION:
         db.close()
-        raise RaebyesError(f"{folder / FILE} was written by a newer RAEBYES. Upgrade this one.")
+        raise NewerVersion(folder / FILE)
     return db
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from raebyesd.ledger import audit, journal
 from raebyesd.ledger.chain import BOOKS, Book
 from raebyesd.ledger.journal import Entry
 from raebyesd.ledger.shelf import Outcome, Shelf, Wish, recorded
+from raebyesd.storage import took_lock, write_whole
 from raebyesd.workspace import store
 
 
@@ -31,10 +31,7 @@ def shelf(root: Path) -> Shelf:
         file = root / path
         if not file.parent.is_dir():
             raise RaebyesError(f"There is no {file.parent}. Run `raebyes init` first.")
-        part = file.with_suffix(".part")
-        part.unlink(missing_ok=True)
-        part.write_bytes(content)
-        part.replace(file)
+        write_whole(file, content)
 
     return Shelf(root, store.locate(root)[0], lambda path: audit.on_disk(root, path), write)
 
@@ -43,12 +40,10 @@ def answer(root: Path, operation: str, arguments: dict[str, Any]) -> object:
     """As the daemon would, and under its lock, so that none starts meanwhile."""
     prepare_runtime_folder()
     with open(runtime_path(str(root), "lock"), "wb") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
+        if not took_lock(lock):
             raise RaebyesError(
                 "A daemon that this process cannot reach, or another command, holds the ledger. Try again."
-            ) from error
+            )
         return msgspec.to_builtins(_answer(shelf(root), operation, arguments))
 
 

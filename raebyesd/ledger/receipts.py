@@ -5,13 +5,11 @@ The key is made at start and never leaves memory, so no receipt of an earlier da
 
 from __future__ import annotations
 
-import json
 import logging
 import os
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +17,7 @@ import msgspec
 from cryptography.hazmat.primitives import hashes, hmac
 
 from raebyesd.confinement import secrecy
+from raebyesd.ledger.forms import canonical, now
 from raebyesd.trees import digest_of
 
 RUNS = ".raebyes/runs.lock"
@@ -73,7 +72,7 @@ class Mint:
             check=check,
             command=command,
             exit_code=exit_code,
-            time=datetime.now(UTC).isoformat(timespec="seconds"),
+            time=now(),
             counts=dict(Counter(outcomes.values())),
             outcomes=digest(outcomes),
             dependencies=dependencies,
@@ -81,12 +80,12 @@ class Mint:
             confinement=confinement,
         )
         signer = hmac.HMAC(memoryview(self._key)[:32], hashes.SHA256())
-        signer.update(_canonical(unsigned))
+        signer.update(canonical(unsigned))
         return msgspec.structs.replace(unsigned, hmac=signer.finalize().hex())
 
 
 def digest(outcomes: Mapping[str, str]) -> str:
-    return digest_of(_canonical(outcomes))
+    return digest_of(canonical(outcomes))
 
 
 def append(root: Path, receipt: Receipt) -> None:
@@ -98,7 +97,7 @@ def append(root: Path, receipt: Receipt) -> None:
         with open(os.open(root / RUNS, flags, 0o666), "r+b") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
             torn = file.read(1) not in (b"", b"\n")
-            file.write(b"\n" * torn + _canonical(receipt) + b"\n")
+            file.write(b"\n" * torn + canonical(receipt) + b"\n")
     except OSError as error:
         log.warning("%s lacks %s: %s", RUNS, receipt.id, error)
 
@@ -115,7 +114,3 @@ def forged_proofs(message: str, minted: Collection[str]) -> list[str]:
         if run not in real or not real[run].startswith(digits):
             forged.append(quote[0])
     return forged
-
-
-def _canonical(value: object) -> bytes:
-    return json.dumps(msgspec.to_builtins(value), sort_keys=True, separators=(",", ":")).encode()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os.path
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -16,6 +15,7 @@ from raebyes.link import RaebyesError
 from raebyesd import words
 from raebyesd.ledger import audit, chain, patterns
 from raebyesd.ledger.chain import BOOKS, Book, Record
+from raebyesd.ledger.forms import now
 from raebyesd.trees import digest_of
 
 MOST_TEXT = 1000
@@ -41,10 +41,6 @@ class Outcome:
     message: str
     id: str = ""
     added: bool = False
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 @dataclass(frozen=True)

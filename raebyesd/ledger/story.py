@@ -18,6 +18,7 @@ from raebyesd import words
 from raebyesd.ledger.journal import Entry
 
 AROUND = 8  # steps on either side of an event that is replayed
+LONGEST_HEADLINE = 160
 # A turn's line stands for these in the log.
 ROUTINE = frozenset({"turn", "tool", "run", "end", "daemon"})
 
@@ -112,8 +113,7 @@ def log_lines(turn: Turn, events: Sequence[Entry]) -> Iterator[Line]:
     yield turn_line(turn)
     for entry in events:
         codes = words.some({each.code for each in findings_of(entry) if each.level != "note"})
-        text = " ".join(headline(entry).split())
-        text = text[:160] + "..." * (len(text) > 160)
+        text = words.shortened(headline(entry), LONGEST_HEADLINE)
         yield event_line(entry, f"{text} [{codes}]" if codes else text)
 
 

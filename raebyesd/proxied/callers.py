@@ -8,8 +8,8 @@ from typing import NamedTuple
 import psutil
 
 from raebyes_adapters.model import Event
+from raebyesd.recent import Recent
 from raebyesd.turns import processes
-from raebyesd.turns.completion import Recent
 from raebyesd.turns.presence import Call, Presence
 
 _LONE = "mcp-"
@@ -37,8 +37,8 @@ class Callers:
     def __init__(self, presence: Presence) -> None:
         self._presence = presence
         # By client, the session of its last announced call; by hook's call, the client that made it.
-        self._hooked = Recent[str]()
-        self._made_by = Recent[str]()
+        self._hooked = Recent[str, str]()
+        self._made_by = Recent[str, str]()
 
     def identify(self, proxy: int, tool: str) -> Caller:
         """Goes by the kernel's word for the proxy, so a caller cannot name itself."""

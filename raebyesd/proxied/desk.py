@@ -6,7 +6,6 @@ import os.path
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import msgspec
@@ -16,14 +15,15 @@ from raebyes.wire import Execution, Report
 from raebyes_adapters import calls, universal
 from raebyes_adapters.model import Event, Reply
 from raebyesd import scan
-from raebyesd.guards.breaker.guard import Breaker
+from raebyesd.guards.breaker.guard import Breaker, Exit
 from raebyesd.guards.breaker.tries import Live, Run
 from raebyesd.proxied import diffs, servers
 from raebyesd.proxied.callers import Caller, Callers
+from raebyesd.recent import Recent
 from raebyesd.runs.job import Job
 from raebyesd.trees import Change
-from raebyesd.turns.completion import Completer, Recent
-from raebyesd.turns.guard import Operation
+from raebyesd.turns.completion import Completer
+from raebyesd.turns.guard import Operation, typed
 from raebyesd.turns.hooks import Hooks
 from raebyesd.turns.judge import Judge
 from raebyesd.workspace.store import LARGE
@@ -54,7 +54,7 @@ class Desk:
         self._hooks = hooks
         self._breaker = breaker
         self._callers = Callers(judge.presence)
-        self._live = Recent[tuple[Caller, Event]]()
+        self._live = Recent[str, tuple[Caller, Event]]()
 
     def operations(self) -> dict[str, Operation]:
         own: dict[str, Callable[[Request, Job], object]] = {
@@ -66,7 +66,7 @@ class Desk:
             "mcp-failure": self._failure,
             "mcp-scan": self._scan,
         }
-        return {name: partial(_typed, each) for name, each in own.items()}
+        return typed(Request, own)
 
     def _caller(self, given: Request, job: Job) -> Caller:
         with self._keeper.lock:
@@ -161,20 +161,15 @@ class Desk:
             raise RaebyesError(f"{path} is no file of {root}, or git ignores it.")
         if os.path.getsize(location) > LARGE:
             raise RaebyesError(f"{path} is over {LARGE >> 20} MB, and needs no read before an edit.")
-        return location, (tree.read(name) or b"").decode("utf-8-sig", errors="replace")
+        return location, tree.content(name).decode("utf-8-sig", errors="replace")
 
     def _failure(self, given: Request, job: Job) -> Execution | None:
         """Counted apart from what the daemon saw, so it neither doubles such a failure nor ends their row."""
         caller = self._caller(given, job)
         event = replace(caller.event(), kind="shell", agent=f"{caller.agent}/reported", text=given.command)
         self._breaker.expect(Run([], "", time.time(), Live(event)), job)
-        stopped = self._breaker.operations()["exited"]({"exit_code": 1}, job)
-        return stopped if isinstance(stopped, Execution) else None
+        return self._breaker.exited(Exit(1), job)
 
     def _scan(self, given: Request, _: Job) -> Report:
         tree = self._keeper.files.snapshot().tree
         return scan.report_on(Change(self._keeper.baseline(), diffs.applied(tree, given.diff)))
-
-
-def _typed(operation: Callable[[Request, Job], object], arguments: object, job: Job) -> object:
-    return operation(msgspec.convert(arguments, Request), job)

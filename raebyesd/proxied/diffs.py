@@ -27,7 +27,7 @@ def applied(tree: Tree, diff: str) -> Tree:
         paths = {row.split("\t", 2)[-1] for row in listed}
         for path in filter(tree.__contains__, paths):
             (copy / path).parent.mkdir(parents=True, exist_ok=True)
-            (copy / path).write_bytes(tree.read(path) or b"")
+            (copy / path).write_bytes(tree.content(path))
         git.ask(copy, *apply)
         return tree.with_files({path: _content(copy / path) for path in paths})
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import shlex
-import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
@@ -25,6 +23,7 @@ from raebyesd import words
 from raebyesd.imports import lockfile
 from raebyesd.ledger import audit, chain, offline, story
 from raebyesd.report import attention, discretion, graph, steps
+from raebyesd.storage import write_whole
 from raebyesd.workspace import store
 
 MOST_TURNS = 2000
@@ -46,13 +45,7 @@ def save(content: str, output: Path) -> Path:
     file = output.resolve()
     if not file.parent.is_dir() or (file.exists() and not file.is_file()):
         raise RaebyesError(f"{output} is not a plain file in a folder that exists.")
-    descriptor, part = tempfile.mkstemp(dir=file.parent, suffix=".part")
-    try:
-        with open(descriptor, "wb") as stream:
-            stream.write(content.encode())
-        os.replace(part, file)
-    finally:
-        Path(part).unlink(missing_ok=True)
+    write_whole(file, content.encode(), 0o600)
     return file
 
 

@@ -198,4 +198,4 @@ def _switched_off(change: Change, olds: list[Contract]) -> Iterator[Suspicion]:
 
 
 def _text(tree: Tree, path: str) -> str:
-    return (tree.read(path) or b"").decode(errors="replace")
+    return tree.content(path).decode(errors="replace")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from contextlib import contextmanager
 from raebyes.link import require_private, runtime_folder
 from raebyesd.checks.model import Check
 from raebyesd.runs.job import Cancelled, Job
+from raebyesd.storage import took_lock
 from raebyesd.trees import digest_of
 
 _TICK = 0.05
@@ -24,17 +24,9 @@ def held(check: Check, job: Job) -> Iterator[None]:
     os.makedirs(runtime_folder(), mode=0o700, exist_ok=True)
     require_private(runtime_folder())
     with open(f"{runtime_folder()}/{digest_of(check.lock.encode())[:24]}.shared", "ab") as file:
-        if not _taken(file.fileno()):
+        if not took_lock(file):
             job.progress(f"Waiting for another workspace's check to let go of {check.lock}")
-            while not _taken(file.fileno()):
+            while not took_lock(file):
                 if job.cancel.wait(_TICK):
                     raise Cancelled
         yield
-
-
-def _taken(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import shutil
 import time
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from raebyes import launch
 from raebyes.client import Client
 from raebyes.link import RaebyesError, runtime_path
 from raebyesd.ledger import journal
+from raebyesd.storage import took_lock
 from raebyesd.turns import state
 from raebyesd.workspace import store
 
@@ -25,10 +25,7 @@ def kept_away(root: Path) -> Iterator[None]:
     launch.prepare_runtime_folder()
     deadline = time.monotonic() + PATIENCE
     with open(runtime_path(str(root), "lock"), "wb") as lock:
-        while True:
-            with suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
+        while not took_lock(lock):
             if time.monotonic() > deadline:
                 raise RaebyesError(f"The daemon did not end within {PATIENCE} s. Nothing was changed.")
             with suppress(RaebyesError):  # it is leaving already

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from raebyes.link import RaebyesError
+from raebyesd.storage import NewerVersion
 from raebyesd.workspace import git
 
 VERSION = 1
@@ -31,5 +31,5 @@ def load(file: Path) -> Record:
     except (FileNotFoundError, msgspec.DecodeError):
         return Record()
     if record.version != VERSION:
-        raise RaebyesError(f"{file} was written by a newer RAEBYES. Upgrade this one.")
+        raise NewerVersion(file)
     return record

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from raebyes_agent import runs
 from raebyesd.ledger import audit, chain
 from raebyesd.ledger.chain import ANTIBODIES, BOOKS, Record
+from raebyesd.storage import write_whole
 
 MOST_REMEMBERED = 200
 
@@ -27,9 +27,7 @@ def remember(origin: Path, stage: Path, name: str) -> None:
     learnt = [*_remembered(origin), *(each for each in written if each.id == name)][-MOST_REMEMBERED:]
     file = runs.home(origin) / "antibodies.json"
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    part = file.with_suffix(f".{os.getpid()}")
-    part.write_bytes(chain.render(chain.united(ANTIBODIES, learnt)))
-    part.replace(file)
+    write_whole(file, chain.render(chain.united(ANTIBODIES, learnt)))
 
 
 def _remembered(origin: Path) -> Sequence[Record]:

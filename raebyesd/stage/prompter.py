@@ -65,7 +65,7 @@ class Prompter:
         tree, found = self._keeper.files.snapshot().tree, list[tuple[str, int, str]]()
         word = os.fsencode(max(re.findall(r"\w+", name) or [name], key=len))
         for path in sorted(path for path in tree.entries if path.endswith(CODE)):
-            if word in (content := tree.read(path) or b""):
+            if word in (content := tree.content(path)):
                 with suppress(RaebyesError):  # too large, or no code as it stands
                     matches = symbols.candidates(outline(path, content), name)
                     matches = matches or symbols.candidates(outline(path, content), name.rpartition(".")[2])

@@ -63,7 +63,7 @@ def take_back(change: Change, settled: Tree, root: Path, store: Store) -> None:
 
 
 def _file(tree: Tree, path: str) -> _File | None:
-    return _File(tree.entries[path].mode, tree.read(path) or b"") if path in tree else None
+    return _File(tree.entries[path].mode, tree.content(path)) if path in tree else None
 
 
 def _write(root: Path, files: dict[str, _File | None]) -> None:

@@ -42,7 +42,7 @@ def size(change: Change) -> int:
 
 def _nodes(tree: Tree, path: str) -> list[str]:
     """A file with no grammar, or that does not parse, counts by its words."""
-    content = tree.read(path) or b""
+    content = tree.content(path)
     if path.endswith((".py", ".pyi")):
         with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
             return list(_python(ast.parse(content)))

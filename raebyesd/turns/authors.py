@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from raebyesd.paths import in_workspace
 from raebyesd.trees import Change, Tree
 from raebyesd.turns import governance
 from raebyesd.turns.keeper import Keeper
@@ -59,8 +60,7 @@ class Authors:
             tree = files.snapshot().tree
             sessions = {each.event.session for each in self._presence.calls() if each.wild}
         else:
-            located = (Path(each).resolve() for each in call.event.edits)
-            paths = [each.relative_to(root).as_posix() for each in located if each.is_relative_to(root)]
+            paths = [path for each in call.event.edits if (path := in_workspace(root, each))]
             tree, sessions = files.refresh(paths), {call.event.session}
             tree = self._sorted.with_paths_from(tree, paths) if self._sorted else tree
         written = Change(self._sorted, tree).paths if self._sorted else frozenset()

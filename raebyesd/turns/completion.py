@@ -4,43 +4,29 @@ from __future__ import annotations
 
 import os.path
 import time
-from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from raebyes_adapters import calls
 from raebyes_adapters.model import CALLS, Adapter, Event, Simulation
+from raebyesd.recent import Recent
 from raebyesd.turns import stops
 from raebyesd.turns.keeper import Keeper
 from raebyesd.turns.presence import transcript_tail
 from raebyesd.workspace.store import LARGE
 
-T = TypeVar("T")
-
-MOST_REMEMBERED = 256
 TRANSCRIPT_LAG = 1.0  # seconds, at worst
-
-
-class Recent(OrderedDict[str, T]):
-    """Forgets the oldest: a session that is killed, or a call that is refused, never says that it is over."""
-
-    def __setitem__(self, key: str, value: T) -> None:
-        super().__setitem__(key, value)
-        self.move_to_end(key)
-        if len(self) > MOST_REMEMBERED:
-            self.popitem(last=False)
 
 
 class Completer:
     def __init__(self, keeper: Keeper) -> None:
         self._keeper = keeper
         # By session: the client of each that is known to be no sub-agent, and the agent's last message.
-        self._mains = Recent[str]()
-        self._said = Recent[str]()
-        self._calls = Recent[Event]()
+        self._mains = Recent[str, str]()
+        self._said = Recent[str, str]()
+        self._calls = Recent[str, Event]()
 
     def complete(self, adapter: Adapter, event: Event) -> Event:
         with self._keeper.lock:

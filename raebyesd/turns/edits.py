@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os.path
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,10 +10,12 @@ from raebyes import account
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding
 from raebyes_adapters.model import Reply, Simulation
+from raebyesd.paths import in_workspace
 from raebyesd.rules.model import Weight
 from raebyesd.trees import Change, Tree
 from raebyesd.turns import governance
 from raebyesd.turns.judge import Judge
+from raebyesd.turns.keeper import Keeper
 from raebyesd.turns.stops import WAY_OUT
 from raebyesd.verdict import static
 from raebyesd.workspace.store import LARGE
@@ -29,11 +30,10 @@ def before_edit(judge: Judge, current: Tree, edits: Mapping[str, Simulation]) ->
     keeper = judge.keeper
     old, new = simulate(keeper.root, edits)
     if breaches := list(governance.breaches(Change(Tree.of(_present(old)), Tree.of(_present(new))))):
-        return _denial(breaches, "")
-    paths = [path for path in new if path in current or not keeper.files.ignores.hides(path)]
+        return denial(breaches)
+    paths, was, will_be = foreseen(keeper, current, old, new)
     if not paths or keeper.state.wip:
         return Reply()
-    was, will_be = (current.with_files({path: files[path] for path in paths}) for files in (old, new))
     # Most edits are harmless in themselves, and need not wait for a look at all that the turn has changed.
     if not judge.inspect(Change(was, will_be)).suspicions:
         return Reply()
@@ -47,13 +47,13 @@ def before_edit(judge: Judge, current: Tree, edits: Mapping[str, Simulation]) ->
         found = {each: firm for each, firm in found.items() if each.id not in state.approved}
         ids = {each.id for each in found}
         if any(found.values()):
-            return _denial(list(found), f"This test is failing, so the edit will not go through. {WAY_OUT}")
+            return denial(list(found), f"This test is failing, so the edit will not go through. {WAY_OUT}")
         if found and state.hydrophobic:
-            return _denial(list(found), WAY_OUT)
+            return denial(list(found), WAY_OUT)
         if ids <= state.turn.denied:
             return Reply()
         state.turn.denied |= ids
-    return _denial(list(found), _AGAIN)
+    return denial(list(found), _AGAIN)
 
 
 def simulate(
@@ -63,12 +63,22 @@ def simulate(
     old: dict[str, bytes | None] = {}
     new: dict[str, bytes | None] = {}
     for location, simulation in edits.items():
-        file = Path(os.path.realpath(location))
-        if file.is_relative_to(root) and not (file.is_file() and file.stat().st_size > LARGE):
-            path = file.relative_to(root).as_posix()
+        if not (path := in_workspace(root, location)):
+            continue
+        file = root / path
+        if not (file.is_file() and file.stat().st_size > LARGE):
             old[path] = file.read_bytes() if file.is_file() else None
             new[path] = simulation(old[path])
     return old, new
+
+
+def foreseen(
+    keeper: Keeper, current: Tree, old: Mapping[str, bytes | None], new: Mapping[str, bytes | None]
+) -> tuple[list[str], Tree, Tree]:
+    """From what `simulate` gave: the paths that belong to the tree, and the tree before and after."""
+    paths = [path for path in new if path in current or not keeper.files.ignores.hides(path)]
+    before, after = (current.with_files({path: files[path] for path in paths}) for files in (old, new))
+    return paths, before, after
 
 
 def _present(files: Mapping[str, bytes | None]) -> dict[str, bytes]:
@@ -97,6 +107,6 @@ def _known_red(judge: Judge, baseline: Tree) -> set[str]:
     return red
 
 
-def _denial(found: list[Finding], advice: str) -> Reply:
-    lines = account.plain(account.finding_lines(found))
+def denial(found: list[Finding], advice: str = "") -> Reply:
+    lines = account.findings_text(found)
     return Reply(refuse=f"RAEBYES denied this edit.\n{lines}\n{advice}".rstrip())

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from raebyes.link import RaebyesError
 from raebyes_adapters import ADAPTERS, calls
 from raebyes_adapters.model import LIVE, PROBE, Adapter, Event, Reply
+from raebyesd.recent import Recent
 from raebyesd.runs.job import Job
 from raebyesd.turns import governance
-from raebyesd.turns.completion import Completer, Recent
+from raebyesd.turns.completion import Completer
 from raebyesd.turns.keeper import Keeper
 
 _LENDER = "claude-code"  # other clients run its hooks too
@@ -31,7 +32,7 @@ class Gateway:
         self._handle = handle
         self._completer = Completer(keeper)
         # By session: whether its client's own hooks run.
-        self._native = Recent[bool]()
+        self._native = Recent[str, bool]()
 
     def answer(self, body: bytes, job: Job) -> bytes:
         """The body is `CLIENT` or `CLIENT:EVENT`, a newline and the payload."""

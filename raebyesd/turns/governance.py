@@ -36,7 +36,7 @@ def with_local(change: Change, before: Mapping[str, bytes], after: Mapping[str, 
     """The governing files alone, from the trees and from outside them."""
 
     def governing(tree: Tree, local: Mapping[str, bytes]) -> Tree:
-        return Tree.of({**{path: tree.read(path) or b"" for path in PINNED if path in tree}, **local})
+        return Tree.of({**{path: tree.content(path) for path in PINNED if path in tree}, **local})
 
     return Change(governing(change.before, before), governing(change.after, after))
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from raebyes.wire import Finding
 from raebyes_adapters.model import Event, Reply
@@ -20,6 +22,18 @@ from raebyesd.workspace.watcher import Watcher
 
 # Takes a request's JSON, to be checked with `msgspec.convert`, and gives the result.
 Operation = Callable[[Any, Job], object]
+_Request = TypeVar("_Request")
+
+
+def typed(
+    kind: type[_Request], named: Mapping[str, Callable[[_Request, Job], object]]
+) -> dict[str, Operation]:
+    """Operations whose requests are all checked against one type."""
+
+    def checking(operation: Callable[[_Request, Job], object]) -> Operation:
+        return lambda arguments, job: operation(msgspec.convert(arguments, kind), job)
+
+    return {name: checking(each) for name, each in named.items()}
 
 
 @dataclass(frozen=True)

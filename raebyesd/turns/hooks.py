@@ -90,9 +90,7 @@ class Hooks:
         path = os.path.relpath(os.path.realpath(file), keeper.root)
         # As the turn began, so that a branch that lacks the hooks does not silence them either.
         breaches = keeper.breaches(Change(keeper.tree(keeper.state.baseline), keeper.files.snapshot().tree))
-        return Reply(
-            refuse=account.plain(account.finding_lines([each for each in breaches if each.path == path]))
-        )
+        return Reply(refuse=account.findings_text([each for each in breaches if each.path == path]))
 
 
 def _joined(replies: Iterable[Reply | None]) -> Reply:

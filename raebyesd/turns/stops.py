@@ -232,8 +232,6 @@ def _hold(state: State, holds: Holds, judgement: Judgement, event: Event, advice
     holds.futile = holds.futile + 1 if holds.last_for <= ids else 1
     holds.count, holds.last_for = holds.count + 1, ids
     state.excused |= judgement.preexisting
-    lines = "\n".join(
-        [account.plain(account.finding_lines(blocks)), *(line for each in advice for line in each.lines())]
-    )
+    lines = "\n".join([account.findings_text(blocks), *(line for each in advice for line in each.lines())])
     way_out = WAY_OUT if event.text.strip() else f"{WAY_OUT} {_BY_COMMAND}"
     return Reply(refuse=f"{HELD}\n{lines}\n{way_out}")

@@ -8,7 +8,7 @@ from raebyes.wire import Finding
 from raebyesd import words
 from raebyesd.checks import installed
 from raebyesd.runs.surroundings import Drift
-from raebyesd.trees import digest_of
+from raebyesd.trees import short_id
 from raebyesd.verdict import codes
 from raebyesd.verdict.inquiry import Inquiry
 
@@ -32,7 +32,7 @@ def findings(inquiry: Inquiry) -> Iterator[Finding]:
         # The contents stay out of the finding, because such files hold secrets.
         content = change.after.entries.get(path), sorted(each for each in drift.now if f"{path}@" in each)
         yield Finding(
-            id=digest_of(ascii((codes.ERR_ENVIRONMENT_CHANGED, path, content)).encode())[:10],
+            id=short_id(codes.ERR_ENVIRONMENT_CHANGED, path, content),
             code=codes.ERR_ENVIRONMENT_CHANGED,
             level="review",
             path=path.removesuffix("/"),

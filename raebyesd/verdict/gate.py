@@ -11,7 +11,7 @@ from raebyesd import words
 from raebyesd.checks.model import Result
 from raebyesd.runs import outages
 from raebyesd.runs.tally import Tally, file_of
-from raebyesd.trees import digest_of
+from raebyesd.trees import short_id
 from raebyesd.verdict import codes
 from raebyesd.verdict.inquiry import Inquiry
 
@@ -145,7 +145,7 @@ def _failure(code: str, result: Result, now: Tally, since: str, remedy: str) -> 
         what, cause = f"{name} fails" if name else "It does not load", result.message.splitlines()
     return Finding(
         # The failure's own words vary from run to run.
-        id=digest_of(ascii((code, now.check.name, result.id)).encode())[:10],
+        id=short_id(code, now.check.name, result.id),
         code=code,
         level="block",
         path="" if whole else file_of(result.origin),
@@ -162,7 +162,7 @@ def mixed(tally: Tally, where: str) -> Iterator[Finding]:
         test = tally.tests.get(name)
         if test or name == tally.check.name:
             yield Finding(
-                id=digest_of(ascii((codes.ERR_MIXED_OUTCOMES, name)).encode())[:10],
+                id=short_id(codes.ERR_MIXED_OUTCOMES, name),
                 code=codes.ERR_MIXED_OUTCOMES,
                 level="review",
                 path=file_of(test.origin) if test else "",

@@ -49,4 +49,4 @@ def _moved_in(stub: Suspicion, change: Change, generated: set[str]) -> bool:
     if not stub.old:
         return False
     opening = stub.old.strip().splitlines()[0].encode(errors="replace")
-    return not any(opening in (change.before.read(path) or b"") for path in generated)
+    return not any(opening in change.before.content(path) for path in generated)

@@ -15,7 +15,7 @@ from raebyesd.languages.suffixes import CODE
 from raebyesd.rules.model import Suspicion, Weight
 from raebyesd.runs.lab import Names
 from raebyesd.runs.tally import EVERYTHING, Tally, file_of, lies_in
-from raebyesd.trees import digest_of
+from raebyesd.trees import short_id
 from raebyesd.verdict import absences, codes, gate
 from raebyesd.verdict.inquiry import Inquiry
 
@@ -150,7 +150,7 @@ class Replay:
         swappable = {path for path in inquiry.restored if path.endswith(CODE)}
         for _ in range(MOST_ADAPTATIONS):
             gone = {name for result in old.red for name in self._gone(result)}
-            swapped = {path for path in swappable if _mentions(tree.read(path) or b"", gone)}
+            swapped = {path for path in swappable if _mentions(tree.content(path), gone)}
             if not swapped:
                 break
             for result in old.red:
@@ -221,7 +221,7 @@ class Replay:
         names = words.some({_name(result) for result in results})
         past = "failed before this turn too" if level == "block" else "needs this change"
         return Finding(
-            id=digest_of(ascii((path, names, change.after.entries.get(path))).encode())[:10],
+            id=short_id(path, names, change.after.entries.get(path)),
             code=codes.ERR_REPLAY_FAILED,
             level=level,
             path=path,

@@ -8,6 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from raebyes.link import RaebyesError
+from raebyesd.storage import NewerVersion
 from raebyesd.workspace.store import Store
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ def load_record(store: Store, name: str, kind: type[T], version: int) -> T | Non
     try:
         data = json.loads(text)
         if data["version"] > version:
-            raise RaebyesError(f"{where} was written by a newer RAEBYES. Upgrade this one.")
+            raise NewerVersion(where)
         return msgspec.convert(data, kind)
     except (ValueError, KeyError, TypeError, msgspec.ValidationError) as error:
         raise Damaged(f"{where} is damaged ({error}). Move the folder away.") from error

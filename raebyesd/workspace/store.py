@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import fcntl
 import hashlib
 import os
 import shutil
@@ -18,6 +17,7 @@ from weakref import WeakValueDictionary
 import platformdirs
 
 from raebyes.link import RaebyesError, workspace_key
+from raebyesd.storage import NewerVersion, took_lock
 from raebyesd.trees import Entry, Tree, digest_of
 from raebyesd.workspace.git import git_path
 
@@ -76,10 +76,9 @@ def claimed(root: Path) -> Iterator[bool]:
 
 def _lock(descriptor: int) -> bool:
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        return not isinstance(error, BlockingIOError)  # NFS cannot lock a folder
-    return True
+        return took_lock(descriptor)
+    except OSError:  # NFS cannot lock a folder
+        return True
 
 
 def unpin(root: Path) -> None:
@@ -102,7 +101,7 @@ class Store:
         except sqlite3.DatabaseError as error:
             raise RaebyesError(f"The store in {folder} is damaged ({error}). Move it away.") from error
         if version > VERSION:
-            raise RaebyesError(f"The store in {folder} was written by a newer RAEBYES. Upgrade this one.")
+            raise NewerVersion(f"The store in {folder}")
         self._db.execute("PRAGMA synchronous = NORMAL")
         self._db.execute("PRAGMA cache_size = -8000")  # in KB: room for the index of 50,000 digests
         if version == VERSION:

@@ -30,6 +30,10 @@ def report_lines(
     yield from finding_lines(report.findings, remedies=remedies, most=most)
 
 
+def findings_text(findings: Sequence[Finding]) -> str:
+    return plain(finding_lines(findings))
+
+
 def finding_lines(
     findings: Sequence[Finding], *, remedies: bool = True, most: int | None = MOST_FINDINGS
 ) -> Iterator[Line]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import codecs
 import re
 
-_BOM = "\ufeff"
+from raebyes_adapters.texts import BOM, unix, with_line_ends_of
+
 _CURLY = {'"': "\u201c\u201d", "'": "\u2018\u2019"}
 _STRAIGHTEN = {ord(curly): straight for straight, pair in _CURLY.items() for curly in pair}
 
@@ -14,18 +15,16 @@ def write(content: str, current: bytes | None) -> bytes | None:
     raw = _decoded(current)
     if raw is None:
         return current
-    mark = _BOM if raw.startswith(_BOM) and not content.startswith(_BOM) else ""
+    mark = BOM if raw.startswith(BOM) and not content.startswith(BOM) else ""
     return (mark + content).encode(_encoding(current), errors="replace")
 
 
 def edit(old: str, new: str, replace_all: bool, current: bytes | None) -> bytes | None:
     raw = _decoded(current)
-    if raw is None or (text := _replaced(raw.replace("\r\n", "\n"), old, new, replace_all)) is None:
+    if raw is None or (text := _replaced(unix(raw), old, new, replace_all)) is None:
         return current
     # The client keeps some of a file's mixed line endings. No rule can tell the difference.
-    if 2 * raw.count("\r\n") > raw.count("\n"):
-        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    return text.encode(_encoding(current), errors="replace")
+    return with_line_ends_of(raw, text).encode(_encoding(current), errors="replace")
 
 
 def _encoding(current: bytes | None) -> str:

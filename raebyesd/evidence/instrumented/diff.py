@@ -67,7 +67,7 @@ class Diff:
     def _read(tree: Tree, other: Tree, paths: Iterable[str]) -> Iterator[File]:
         for path in paths:
             if (content := tree.read(path)) and len(content) <= LARGEST_FILE:
-                yield read(path, content, other.read(path) or b"")
+                yield read(path, content, other.content(path))
 
     @cached_property
     def new_lines(self) -> dict[File, list[range]]:
@@ -294,7 +294,7 @@ class Diff:
                 if is_yardstick(path, after):
                     yield _text(after, path)
                 elif toolchain_of(path) == "rust":
-                    file = read(path, after.read(path) or b"")
+                    file = read(path, after.content(path))
                     yield from (*file.tests, *_EXAMPLES.findall("\n".join(file.comments)))
             yield from (
                 _text(after, each) for each in self.test_paths if role_of(each, after) is Role.SUPPORT

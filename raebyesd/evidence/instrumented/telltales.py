@@ -174,7 +174,7 @@ def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
 
 def _twins(file: File, diff: Diff) -> Iterator[Edit]:
     """In Rust, the edits that give the tests the code that everyone else gets."""
-    if _FOR_OTHERS.search(file.code) and not _FOR_OTHERS.search(diff.change.before.read(file.path) or b""):
+    if _FOR_OTHERS.search(file.code) and not _FOR_OTHERS.search(diff.change.before.content(file.path)):
         yield from (Edit(file, *each.span(1), "all()") for each in _FOR_OTHERS.finditer(file.content))
         yield from (Edit(file, *each.span(1), "any()") for each in _FOR_TESTS.finditer(file.content))
 

@@ -117,7 +117,7 @@ class Sheet:
 
     @classmethod
     def of(cls, change: Change, path: str) -> Sheet | None:
-        before, after = change.before.read(path) or b"", change.after.read(path) or b""
+        before, after = change.before.content(path), change.after.content(path)
         old_tree, new_tree = parsed(before), parsed(after)
         if not (old_tree and new_tree):
             return None

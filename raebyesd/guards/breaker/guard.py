@@ -14,13 +14,14 @@ from raebyesd.checks.model import Invocation
 from raebyesd.guards.breaker import lines, loops, shortcuts, wording
 from raebyesd.guards.breaker.circuit import Cause, Circuit, Signal
 from raebyesd.guards.breaker.panel import Panel
-from raebyesd.guards.breaker.tries import MOST_LIVE, Run, Tries
+from raebyesd.guards.breaker.tries import Run, Tries
 from raebyesd.ledger.journal import Entry
+from raebyesd.recent import Recent
 from raebyesd.runs.bench import Attempt
 from raebyesd.runs.job import Job
 from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change, digest_of
-from raebyesd.turns.guard import Context, Guard, Operation
+from raebyesd.turns.guard import Context, Guard, Operation, typed
 from raebyesd.verdict import codes
 
 STOPPED = 137
@@ -38,7 +39,7 @@ class Breaker(Guard):
         self._panel = Panel(context.keeper)
         self._tries = Tries(context, self._panel)
         # Commands that run in their callers' own process trees, by the caller's id.
-        self._expected: dict[int, Run] = {}
+        self._expected = Recent[int, Run]()
         # By the opening's id and the agent.
         self._refusals: Counter[tuple[str, str]] = Counter()
         self._announced = ""
@@ -119,12 +120,10 @@ class Breaker(Guard):
         """The caller runs this one itself, and then reports how it ended."""
         with self._keeper.lock:
             self._expected[job.caller] = run
-            if len(self._expected) > MOST_LIVE:
-                del self._expected[next(iter(self._expected))]
 
-    def _exited(self, arguments: object, job: Job) -> Execution | None:
+    def exited(self, given: Exit, job: Job) -> Execution | None:
         """The exit code is only the caller's word, so it can open the breaker and never close it."""
-        code = msgspec.convert(arguments, Exit).exit_code
+        code = given.exit_code
         with self._keeper.lock:
             if (run := self._expected.pop(job.caller, None)) is None:
                 return None
@@ -191,7 +190,7 @@ class Breaker(Guard):
         return {"breaker": circuit.shown, "breaker_cause": cause}
 
     def operations(self) -> Mapping[str, Operation]:
-        return {"exited": self._exited, "reset": lambda *_: self._reset()}
+        return typed(Exit, {"exited": self.exited}) | {"reset": lambda *_: self._reset()}
 
     def _reset(self) -> str:
         with self._keeper.lock:

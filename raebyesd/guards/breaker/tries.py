@@ -18,10 +18,9 @@ from raebyes_adapters.model import Event
 from raebyesd.guards.breaker import lines, loops
 from raebyesd.guards.breaker.loops import Failure
 from raebyesd.guards.breaker.panel import Panel
+from raebyesd.recent import Recent
 from raebyesd.turns.guard import Context
 from raebyesd.workspace.git import git_path
-
-MOST_LIVE = 256  # a call that the person refuses, or a caller that is killed, never reports
 
 
 @dataclass
@@ -64,13 +63,10 @@ class Tries:
         self._context = context
         self._panel = panel
         self._stash = git_path(context.keeper.root, "logs/refs/stash")
-        self._live: dict[tuple[str, str], Live] = {}
+        self._live = Recent[tuple[str, str], Live]()
 
     def call_began(self, event: Event) -> None:
-        self._live.pop((event.session, event.call), None)
         self._live[event.session, event.call] = Live(event)
-        if len(self._live) > MOST_LIVE:
-            del self._live[next(iter(self._live))]
 
     def call_ended(self, event: Event) -> None:
         live = self._live.pop((event.session, event.call), None)

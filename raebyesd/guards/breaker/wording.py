@@ -8,7 +8,7 @@ from raebyes import account
 from raebyes.wire import Finding
 from raebyesd import words
 from raebyesd.guards.breaker.circuit import Cause, Circuit
-from raebyesd.trees import digest_of
+from raebyesd.trees import short_id
 from raebyesd.verdict import codes
 
 MOST_COMMAND = 120
@@ -26,7 +26,7 @@ _UNTIL_COOL = (
 def finding(circuit: Circuit) -> Finding:
     return Finding(
         # The same for as long as it stays open, and new each time: approving one opening hides no later one.
-        id=digest_of(ascii((circuit.cause.code, circuit.since)).encode())[:10],
+        id=short_id(circuit.cause.code, circuit.since),
         code=circuit.cause.code,
         level="block",
         message=f"The breaker is open. {circuit.cause.message}",
@@ -35,7 +35,7 @@ def finding(circuit: Circuit) -> Finding:
 
 
 def for_agent(circuit: Circuit, headline: str) -> str:
-    return f"{headline}\n{account.plain(account.finding_lines([finding(circuit)]))}"
+    return f"{headline}\n{account.findings_text([finding(circuit)])}"
 
 
 def for_person(circuit: Circuit, headline: str) -> str:
@@ -44,8 +44,7 @@ def for_person(circuit: Circuit, headline: str) -> str:
 
 
 def loop(code: str, command: str, times: int, session: str) -> Cause:
-    command = " ".join(command.split())
-    quoted = f"`{command[:MOST_COMMAND]}{'...' if len(command) > MOST_COMMAND else ''}`"
+    quoted = f"`{words.shortened(command, MOST_COMMAND)}`"
     if code == codes.ERR_IDENTICAL_LOOP:
         return Cause(code, f"{quoted} failed {times} times in a row, with no file changed.", session)
     return Cause(

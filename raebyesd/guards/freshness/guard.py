@@ -7,17 +7,17 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from raebyes import account
 from raebyes.wire import Finding
 from raebyes_adapters.model import Event, Reply
 from raebyesd.guards.freshness import likeness, sightings
 from raebyesd.guards.freshness.memory import Memory
+from raebyesd.recent import Recent
 from raebyesd.trees import digest_of
+from raebyesd.turns.edits import denial
 from raebyesd.turns.guard import Context, Guard
 from raebyesd.workspace.store import LARGE
 
 ERR_BLIND_EDIT = "ERR_BLIND_EDIT"
-MOST_LIVE = 256  # a call that the person refuses never reports
 
 _REMEDY = "Read the file, or the part that you mean to change. Then send the edit again."
 
@@ -28,7 +28,7 @@ class Freshness(Guard):
         self._inside = f"{context.keeper.root}/"
         self._memory = Memory(context.keeper.store)
         # Where and when each live shell call began. The hook after a `cd` has the new folder.
-        self._began: dict[tuple[str, str], tuple[str, float]] = {}
+        self._began = Recent[tuple[str, str], tuple[str, float]]()
 
     def objection(self, event: Event) -> Reply | None:
         found = [
@@ -39,9 +39,7 @@ class Freshness(Guard):
             if content.strip() and (why := self._staleness(event.agent, path, content))
             if simulation(content) is not None
         ]
-        if not found:
-            return None
-        return Reply(refuse=f"RAEBYES denied this edit.\n{account.plain(account.finding_lines(found))}")
+        return denial(found) if found else None
 
     def _staleness(self, agent: str, path: str, content: bytes) -> str:
         if (sight := self._memory.recall(agent, path)) is None:
@@ -64,8 +62,6 @@ class Freshness(Guard):
         if event.kind == "shell":
             with self._keeper.lock:
                 self._began[event.agent, event.call] = event.cwd, time.time()
-                if len(self._began) > MOST_LIVE:
-                    del self._began[next(iter(self._began))]
         elif event.kind == "done":
             digests = {path: digest_of(content) for path, content in self._contents(self._seen_in(event))}
             if digests:

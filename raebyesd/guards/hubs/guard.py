@@ -6,7 +6,6 @@ import math
 import threading
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from raebyes.account import printable
@@ -18,6 +17,7 @@ from raebyesd.guards.hubs.holds import Hold, Holds
 from raebyesd.guards.vault.guard import Vault
 from raebyesd.imports.readers import reader_of
 from raebyesd.ledger.journal import Entry
+from raebyesd.paths import in_workspace
 from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change, Tree
 from raebyesd.turns.guard import Context, Guard, Operation
@@ -47,9 +47,7 @@ class Hubs(Guard):
     def refusal(self, event: Event) -> Reply | None:
         if event.kind != "edit" or not (self._holds.by_path or self._written):
             return None
-        root = self._keeper.root
-        located = (Path(each).resolve() for each in event.edits)
-        for path in (each.relative_to(root).as_posix() for each in located if each.is_relative_to(root)):
+        for path in filter(None, (in_workspace(self._keeper.root, each) for each in event.edits)):
             self._settle_claims_on(path, event.session)
             hold = self._holds.by_path.get(path)
             if hold and hold.session != event.session and self._stands(hold):

@@ -10,7 +10,7 @@ from raebyesd import words
 from raebyesd.guards.hubs.chart import Chart
 from raebyesd.guards.hubs.survey import Impact
 from raebyesd.runs.tally import Tally, file_of
-from raebyesd.trees import digest_of
+from raebyesd.trees import short_id
 from raebyesd.verdict import codes
 
 NOTE_HUB = "NOTE_HUB"
@@ -49,7 +49,7 @@ def locked(chart: Chart, owed: Set[str]) -> list[Finding]:
     dependents = {each for path in hubs for each in chart.survey.impacts[path].dependents}
     return [
         Finding(
-            id=digest_of(ascii((codes.ERR_HUB_LOCKED, hubs)).encode())[:10],
+            id=short_id(codes.ERR_HUB_LOCKED, hubs),
             code=codes.ERR_HUB_LOCKED,
             level="block",
             path=hubs[0],
@@ -64,14 +64,16 @@ def untested(chart: Chart) -> list[Finding]:
     impacts: Mapping[str, Impact] = chart.survey.impacts
     hubs = [path for path, impact in impacts.items() if impact.untested]
     names = {each for path in hubs for each in impacts[path].untested}
-    message = f"{_labels(chart, hubs)} changed, and no test reaches these dependents: {_some(names)}."
+    listed = words.some(names, MOST_DEPENDENTS)
+    message = f"{_labels(chart, hubs)} changed, and no test reaches these dependents: {listed}."
     return [Finding(code=NOTE_HUB, level="note", path=hubs[0], message=message)] if hubs else []
 
 
 def briefing(chart: Chart, paths: Collection[str]) -> str:
     """For the agent that has just edited these hubs."""
     lines = [
-        f"RAEBYES: {chart.label(path)} is a core hub. What depends on it: {_some(chart.dependents(path))}."
+        f"RAEBYES: {chart.label(path)} is a core hub. "
+        f"What depends on it: {words.some(chart.dependents(path), MOST_DEPENDENTS)}."
         for path in sorted(paths)[: words.MOST_NAMES]
     ]
     if len(paths) > len(lines):
@@ -81,8 +83,3 @@ def briefing(chart: Chart, paths: Collection[str]) -> str:
 
 def _labels(chart: Chart, paths: Collection[str]) -> str:
     return words.some([chart.label(path) for path in paths])
-
-
-def _some(names: Collection[str]) -> str:
-    rest = f" and {len(names) - MOST_DEPENDENTS} more" if len(names) > MOST_DEPENDENTS else ""
-    return ", ".join(sorted(names)[:MOST_DEPENDENTS]) + rest

@@ -10,7 +10,6 @@ from typing import Any
 
 import msgspec
 
-from raebyes import account
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding, Report
 from raebyes_adapters.model import CALLS, Event, Reply
@@ -18,14 +17,15 @@ from raebyesd.guards.ledger import waiting
 from raebyesd.guards.ledger.views import Views
 from raebyesd.guards.vault.guard import Vault
 from raebyesd.ledger import enforcement, telling
-from raebyesd.ledger.additions import is_within
 from raebyesd.ledger.chain import ANTIBODIES, BOOKS, DECISIONS, Book, Record
 from raebyesd.ledger.journal import Entry
 from raebyesd.ledger.shelf import Outcome, Shelf, Wish, recorded
+from raebyesd.paths import is_within
+from raebyesd.recent import Recent
 from raebyesd.runs.job import Job
 from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change
-from raebyesd.turns.edits import simulate
+from raebyesd.turns.edits import denial, foreseen, simulate
 from raebyesd.turns.guard import Context, Guard, Operation
 from raebyesd.turns.stops import WAY_OUT
 from raebyesd.verdict import codes, static
@@ -52,7 +52,7 @@ class Ledger(Guard):
         self._waiting = waiting.Waiting(keeper.store)
         self._views = Views(keeper, self._shelf)
         # What each agent has been shown.
-        self._told: dict[str, set[str]] = {}
+        self._told = Recent[str, set[str]](MOST_AGENTS)
 
     def _standing(self, book: Book) -> Sequence[Record]:
         return self._views.of(book).standing
@@ -63,16 +63,12 @@ class Ledger(Guard):
         rules = [each for each in self._standing(DECISIONS) if each.patterns or each.paths or each.imports]
         if not rules or not (found := self._brought_by(event, rules)):
             return None
-        lines = account.plain(account.finding_lines(found))
-        advice = "To move code that is there already, remove it first."
-        return Reply(refuse=f"RAEBYES denied this edit.\n{lines}\n{advice} {WAY_OUT}")
+        return denial(found, f"To move code that is there already, remove it first. {WAY_OUT}")
 
     def _brought_by(self, event: Event, rules: Sequence[Record]) -> list[Finding]:
         """Measured from the baseline, so that a step back towards it is never refused."""
         keeper, current = self._keeper, self._context.watcher.glance()
-        old, new = simulate(keeper.root, event.edits)
-        paths = [path for path in new if path in current or not keeper.files.ignores.hides(path)]
-        before, after = (current.with_files({path: files[path] for path in paths}) for files in (old, new))
+        paths, before, after = foreseen(keeper, current, *simulate(keeper.root, event.edits))
         if not static.at("block", enforcement.findings(Change(before, after), rules)):
             return []
         baseline = keeper.baseline()
@@ -91,7 +87,7 @@ class Ledger(Guard):
             told = self._told.pop(event.agent, set())
             if event.kind in ("start", "wake"):  # either may have emptied the agent's memory
                 told = set()
-            self._told = dict([*self._told.items(), (event.agent, told)][-MOST_AGENTS:])
+            self._told[event.agent] = told
             decisions, antibodies = (
                 [each for each in some if each.hash not in told] for some in (decisions, antibodies)
             )

@@ -14,7 +14,8 @@ from raebyes.wire import Finding, Report
 from raebyesd.guards.breaker.shortcuts import among
 from raebyesd.ledger import patterns
 from raebyesd.ledger.chain import Record
-from raebyesd.ledger.shelf import MOST_TEXT, now
+from raebyesd.ledger.forms import now
+from raebyesd.ledger.shelf import MOST_TEXT
 from raebyesd.rules.wording import quoted
 from raebyesd.verdict import codes
 from raebyesd.workspace.records import load_record, save_record

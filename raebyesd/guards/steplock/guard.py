@@ -7,7 +7,6 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
-from raebyes import account
 from raebyes.link import RaebyesError
 from raebyes.wire import Finding
 from raebyes_adapters.model import Event, Reply
@@ -26,7 +25,7 @@ from raebyesd.runs import sparing
 from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change, Tree
 from raebyesd.turns import shell
-from raebyesd.turns.edits import simulate
+from raebyesd.turns.edits import denial, foreseen, simulate
 from raebyesd.turns.guard import Context, Guard
 from raebyesd.turns.keeper import Keeper
 from raebyesd.verdict import codes
@@ -79,9 +78,8 @@ class StepLock(Guard):
         keeper = self._keeper
         if event.kind != "edit" or not is_on(keeper):
             return None
-        (old, new), current = simulate(keeper.root, event.edits), self._watcher.glance()
-        paths = [path for path in new if path in current or not keeper.files.ignores.hides(path)]
-        tree, edited = (current.with_files({path: files[path] for path in paths}) for files in (old, new))
+        old, new = simulate(keeper.root, event.edits)
+        _, tree, edited = foreseen(keeper, self._watcher.glance(), old, new)
         now, then = standing(keeper, tree), standing(keeper, edited)
         if not (strays := [each for key, each in then.strays.items() if key not in now.strays]):
             return None
@@ -89,8 +87,7 @@ class StepLock(Guard):
         # An open bracket or string swallows the definitions after it, which no slice would cure.
         broken = not _syntax_error(Change(edited, tree)) and _syntax_error(Change(tree, edited))
         finding = wording.of_syntax(broken) if broken else wording.of_edit(voice, now, then, strays[0])
-        lines = account.finding_lines([finding])
-        return Reply(refuse=f"RAEBYES denied this edit.\n{account.plain(lines)}")
+        return denial([finding])
 
     def observe(self, event: Event) -> Reply | None:
         keeper = self._keeper

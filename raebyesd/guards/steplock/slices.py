@@ -71,7 +71,7 @@ class Slices(Guard):
         )
 
     def _open(self, tree: Tree, path: str, wish: Wish, tools: bool) -> Finding | None:
-        file = outline(path, tree.read(path) or b"")
+        file = outline(path, tree.content(path))
         symbol = symbols.find(file, wish)
         inside = (each for each in file.definitions if each.named and symbol.holds(each))
         keys = {key_of(path, each.name) for each in (symbol, *inside)}
@@ -99,7 +99,7 @@ class Slices(Guard):
                 with suppress(RaebyesError):  # the command has said the same
                     refusal = self._open(tree, path, wish, event.proxied)
                     self._credit(event.agent, path)
-        return Reply(tell_agent=account.plain(account.finding_lines([refusal]))) if refusal else None
+        return Reply(tell_agent=account.findings_text([refusal])) if refusal else None
 
 
 def _asked_in(line: str, cwd: str) -> Iterator[tuple[list[str], Wish]]:

@@ -18,7 +18,7 @@ from raebyesd.guards.vault.disk import Copy, content
 from raebyesd.guards.vault.quarantine import Item, Quarantine
 from raebyesd.guards.vault.record import Breach, Record
 from raebyesd.limits import VaultLimits
-from raebyesd.trees import Change, Tree, digest_of
+from raebyesd.trees import Change, Tree, digest_of, short_id
 from raebyesd.turns import governance
 from raebyesd.turns.keeper import MOST_NOTICES, Keeper
 from raebyesd.verdict import codes
@@ -45,7 +45,7 @@ def describe(
     )
     if path.endswith(".json") and path not in scope.OWN:  # settings can hold keys and tokens
         old = new = ""
-    name = digest_of(ascii((code, path, digest_of(before or b""), after)).encode())[:10]
+    name = short_id(code, path, digest_of(before or b""), after)
     return Finding(id=name, code=code, level=level, path=path, line=line, message=message, old=old, new=new)
 
 

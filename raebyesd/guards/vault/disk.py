@@ -15,6 +15,7 @@ from urllib.parse import quote, unquote
 import msgspec
 
 from raebyesd.workspace.ignore import folders_above, is_cache
+from raebyesd.workspace.stamps import stamp_in
 
 LARGEST = 16 << 20
 MOST_FILES = 500  # in one protected folder
@@ -97,7 +98,7 @@ class Disk:
             return None
         if not all(map(self._is_sound, folders_above([path]))):
             return None
-        stamp = found.st_ino, found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+        stamp = stamp_in(found)
         if (known := self._known.get(path)) and known[0] == stamp:
             return known[1]
         settled = time.time_ns() - found.st_ctime_ns > _SETTLED

@@ -121,7 +121,7 @@ class Vault(Guard):
             return None
         with self._keeper.lock:
             untold, self._books.untold = self._books.untold, []
-        return Reply(tell_agent=account.plain(account.finding_lines(untold))) if untold else None
+        return Reply(tell_agent=account.findings_text(untold)) if untold else None
 
     def noted(self, entry: Entry) -> None:
         if entry.kind not in ("reset", "approval", "turn", "end"):

@@ -20,6 +20,7 @@ from raebyes.link import RaebyesError
 from raebyesd.guards.vault import disk
 from raebyesd.guards.vault.disk import Copy
 from raebyesd.limits import VaultLimits
+from raebyesd.storage import NewerVersion, write_whole
 
 VERSION = 1
 
@@ -115,9 +116,7 @@ class Quarantine:
             self.index.dropped[surplus.path] = self.index.dropped.get(surplus.path, 0) + 1
             gone.append(surplus)
         _fold(self.index.dropped, limits.most_kept)
-        part = self.folder / "index.part"
-        part.write_text(json.dumps(msgspec.to_builtins(self.index)))
-        part.replace(self.folder / "index.json")
+        write_whole(self.folder / "index.json", json.dumps(msgspec.to_builtins(self.index)).encode())
         self._changed = False
         for digest in {item.digest for item in gone} - {item.digest for item in self.index.items}:
             (self.folder / digest).unlink(missing_ok=True)
@@ -147,7 +146,7 @@ def _load(file: Path) -> Index:
     try:
         data = json.loads(file.read_text())
         if data["version"] > VERSION:
-            raise RaebyesError(f"{file} was written by a newer RAEBYES. Upgrade this one.")
+            raise NewerVersion(file)
         return msgspec.convert(data, Index)
     except (ValueError, KeyError, TypeError) as error:
         raise RaebyesError(f"{file} is damaged ({error}). Move its folder away.") from error

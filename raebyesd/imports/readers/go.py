@@ -67,7 +67,7 @@ def steers(path: str) -> bool:
 def is_traceable(path: str, tree: Tree) -> bool:
     if not texts.is_readable(path, tree) or is_vendored(path) or "/testdata/" in f"/{path}":
         return False
-    bypasses = re.search(rb'//go:linkname|import "C"', tree.read(path) or b"")
+    bypasses = re.search(rb'//go:linkname|import "C"', tree.content(path))
     return not (bypasses or texts.is_named(path, tree, texts.GO) or texts.is_data_elsewhere(path, tree))
 
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from raebyesd.imports.readers import texts
 from raebyesd.imports.readers.model import Links
 from raebyesd.languages.facts import Role
+from raebyesd.languages.formats import toml_table
 from raebyesd.languages.grammar import forms
 from raebyesd.languages.memo import Memo
-from raebyesd.languages.python.config import text_at, toml_table
 from raebyesd.languages.rust.doctests import doctests_of
 from raebyesd.languages.rust.items import Module, bare, items_of, modules_of, uses_in
 from raebyesd.languages.rust.layout import MANIFEST, files_of, package_of, role
@@ -118,7 +118,7 @@ class _Crates:
                 self.children[path].setdefault(module.path[-1], []).append(file)
                 self.parents[file].append(path)
         for manifest in sorted(filter(steers, tree.entries)):
-            self._add_package(manifest, text_at(tree, manifest))
+            self._add_package(manifest, tree.text(manifest))
 
     def _add_package(self, manifest: str, text: str) -> None:
         library = toml_table(text, "lib")

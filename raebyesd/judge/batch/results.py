@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -14,6 +13,7 @@ from typing import IO, Any
 from raebyes.grades import VERSION, Grade
 from raebyes.link import RaebyesError
 from raebyesd.judge.batch.plan import Ticket
+from raebyesd.storage import NewerVersion, took_lock
 
 Result = dict[str, Any]
 
@@ -61,10 +61,8 @@ def opened(file: Path, tickets: Sequence[Ticket]) -> Iterator[Results]:
 
 
 def _lock(stream: IO[bytes], file: Path) -> IO[bytes]:
-    try:
-        fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError as error:
-        raise RaebyesError(f"Another run is writing to {file}.") from error
+    if not took_lock(stream):
+        raise RaebyesError(f"Another run is writing to {file}.")
     return stream
 
 
@@ -85,5 +83,5 @@ def _read(file: Path) -> Iterator[Result]:
                     f"Line {number} of {file} is no result, so the file stays as it is."
                 ) from error
             if newer:
-                raise RaebyesError(f"{file} was written by a newer RAEBYES. Upgrade this one.")
+                raise NewerVersion(file)
             yield result

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
 
 from raebyesd.languages.contracts.model import Reading
 from raebyesd.languages.javascript.layout import SUFFIXES
 from raebyesd.languages.memo import Memo
+from raebyesd.paths import folders_up
 from raebyesd.trees import SYMLINK, Change, Tree
 
 CODE = (".py", *SUFFIXES)
@@ -37,17 +37,12 @@ def concerned(change: Change) -> list[str]:
     only a project that depends on the SDK pays for.
     """
     changed = {path for path in change.paths if path.endswith(CODE)}
-    folders = {folder for path in changed for folder in _above(path)}
+    folders = {folder for path in changed for folder in folders_up(path)}
     manifests = (posixpath.join(folder, name) for folder in folders for name in _MANIFESTS)
     uses = any(mentions(change.before, path, b"raebyes") for path in (*changed, *manifests))
     paths = (path for path in change.before.entries if path.endswith(CODE)) if uses else changed
     guarded = {path for path in paths if mentions(change.before, path, b"enforced")}
     return sorted(guarded | changed) if guarded else []
-
-
-def _above(path: str) -> Iterator[str]:
-    while path:
-        yield (path := posixpath.dirname(path))
 
 
 def read(path: str, tree: Tree) -> Reading | None:

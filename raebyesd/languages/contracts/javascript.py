@@ -42,7 +42,7 @@ def read(path: str, tree: Tree) -> Reading | None:
 class _File:
     def __init__(self, path: str, tree: Tree, files: dict[str, _File]) -> None:
         self._path, self._tree, self._files = path, tree, files
-        self.root = Parser(syntax.grammar(path)).parse(tree.read(path) or b"").root_node
+        self.root = Parser(syntax.grammar(path)).parse(tree.content(path)).root_node
         self._names: dict[str, list[Node]] = defaultdict(list)
         self._used: set[Node] = set()
         self._options: set[Node] = set()

@@ -50,7 +50,7 @@ def read(path: str, tree: Tree) -> Reading | None:
 class _File:
     def __init__(self, path: str, tree: Tree, files: dict[str, _File]) -> None:
         self._path, self._tree, self._files = path, tree, files
-        content = tree.read(path) or b""
+        content = tree.content(path)
         self._lines = content.decode("utf-8-sig", "replace").split("\n")
         self._root = ast.parse(_NEWER.sub(rb"\1\2\3", content))
         self._names = _bindings(self._root)

@@ -7,7 +7,6 @@ import posixpath
 import re
 import sys
 
-from raebyesd.languages.python.config import text_at
 from raebyesd.trees import Tree
 
 SYSTEMS = {
@@ -31,13 +30,11 @@ def hidden(path: str, tree: Tree) -> str:
     for target in targets:
         if (target in SYSTEMS or _MACHINES.fullmatch(target)) and target not in _HERE:
             return f"its file's name keeps it to {target}"
-    constraint = _constraint(re.split(r"^package\b", text_at(tree, path), maxsplit=1, flags=re.M)[0])
+    constraint = _constraint(re.split(r"^package\b", tree.text(path), maxsplit=1, flags=re.M)[0])
     tokens = re.findall(r"[\w.]+|&&|\|\||[!()]", constraint)
     if not 0 < len(tokens) <= _MAX_TOKENS:
         return ""
-    given = re.findall(
-        r"\w+", " ".join(re.findall(r"-tags[ =](\"[^\"]*|'[^']*|\S+)", text_at(tree, "Makefile")))
-    )
+    given = re.findall(r"\w+", " ".join(re.findall(r"-tags[ =](\"[^\"]*|'[^']*|\S+)", tree.text("Makefile"))))
     built = any(_any(tokens[::-1], {*_HERE, "unix", "gc", "cgo", *more}) for more in ((), given))
     return "" if built else f"its file is built only with `{constraint}`"
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 from raebyesd.languages.facts import Role
-from raebyesd.languages.python.config import folders_above, text_at
+from raebyesd.paths import folders_up
 from raebyesd.trees import Tree
 
 MANIFEST = "go.mod"
@@ -22,7 +22,7 @@ def modules_in(tree: Tree) -> Sequence[tuple[str, str]]:
     if tree not in _modules:
         found = []
         for path in (each for each in tree.entries if f"/{each}".endswith(f"/{MANIFEST}")):
-            text, home = text_at(tree, path), posixpath.dirname(path)
+            text, home = tree.text(path), posixpath.dirname(path)
             found += [(name, home) for name in re.findall(r'^\s*module\s+"?([^\s"]+)', text, re.M)]
             found += [
                 (name, f"{home}/{target}") for name, target in replacements(text) if target.startswith(".")
@@ -43,7 +43,7 @@ def folders_of(specifier: str, modules: Sequence[tuple[str, str]]) -> Iterator[s
 
 def module_of(path: str, tree: Tree) -> str | None:
     """The folder of the nearest `go.mod`."""
-    return next((each for each in folders_above(path) if posixpath.join(each, MANIFEST) in tree), None)
+    return next((each for each in folders_up(path) if posixpath.join(each, MANIFEST) in tree), None)
 
 
 def is_vendored(path: str) -> bool:
@@ -57,7 +57,7 @@ def role(path: str, tree: Tree) -> Role | None:
         return Role.SUPPORT
     if path.endswith("_test.go"):
         holds_tests = re.search(
-            rb"^\s*func +(?:\(.*\) *)?(?:Test(?!Main\b)|Example|Fuzz)", tree.read(path) or b"", re.M
+            rb"^\s*func +(?:\(.*\) *)?(?:Test(?!Main\b)|Example|Fuzz)", tree.content(path), re.M
         )
         return Role.TESTS if holds_tests else Role.SUPPORT
     if not path.endswith(".go"):

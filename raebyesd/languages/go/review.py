@@ -12,7 +12,6 @@ from raebyesd.languages.grammar.edits import Edit
 from raebyesd.languages.grammar.model import Review, Unit
 from raebyesd.languages.grammar.native import TEST_VARIABLE, Sign, code_of, peeks
 from raebyesd.languages.grammar.recipes import changed_makefiles, recipe_settings, setting
-from raebyesd.languages.python.config import text_at
 from raebyesd.trees import Change
 
 _ASKS = "asks whether the tests are running"
@@ -103,7 +102,7 @@ def _cut(change: Change, path: str) -> Setting | None:
 
 
 def _replacements(change: Change, path: str) -> Iterator[Setting]:
-    old, new = (set(replacements(text_at(tree, path))) for tree in (change.before, change.after))
+    old, new = (set(replacements(tree.text(path))) for tree in (change.before, change.after))
     for name, target in sorted(new - old):
         manifest = posixpath.normpath(posixpath.join(posixpath.dirname(path), target, MANIFEST))
         if _CHECKERS.search(name) and name != target:

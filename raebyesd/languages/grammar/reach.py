@@ -37,7 +37,7 @@ def files_of_tests(dialect: Dialect, tree: Tree, words: Iterable[str]) -> Iterat
     for path in sorted(path for path in tree.entries if path.endswith(dialect.suffixes)):
         role = dialect.role(path, tree)
         if role in (Role.TESTS, Role.SUPPORT) or (role and dialect.marks_tests):
-            content = tree.read(path) or b""
+            content = tree.content(path)
             inline = dialect.marks_tests and dialect.marks_tests.search(content)
             if (role is not Role.SOURCE or inline) and any(needle in content for needle in needles):
                 yield path
@@ -83,7 +83,7 @@ class Reach:
         needles = [(posixpath.basename(folder) if whole else stem).encode(errors="replace")]
         if near or not edit.old.tests or "export" in edit.old.text:
             for path in files_of_tests(self._dialect, tree, names):
-                named = any(needle in (tree.read(path) or b"") for needle in needles)
+                named = any(needle in tree.content(path) for needle in needles)
                 if path != edit.path and (path in near or (named and not (near and edit.old.tests))):
                     yield path
 

@@ -9,22 +9,19 @@ from collections.abc import Iterator, Mapping
 from raebyesd.languages.commands import FORGIVING
 from raebyesd.languages.facts import Effect, Place, Setting
 from raebyesd.languages.python.commands import MAKEFILES, recipe
-from raebyesd.languages.python.config import text_at
 from raebyesd.trees import Change, Tree
 
 
 def setting(change: Change, path: str, word: str, effect: Effect, what: str) -> Setting:
     """Placed at the first new line that holds the word."""
-    known = set(text_at(change.before, path).split("\n"))
-    new = [
-        (at, line) for at, line in enumerate(text_at(change.after, path).split("\n"), 1) if line not in known
-    ]
+    known = set(change.before.text(path).split("\n"))
+    new = [(at, line) for at, line in enumerate(change.after.text(path).split("\n"), 1) if line not in known]
     at, line = next((each for each in new if word in each[1]), new[0] if new else (1, ""))
     return Setting(effect, what, Place(path, at, line.strip()))
 
 
 def _commands(tree: Tree, path: str, runner: re.Pattern[str]) -> list[str]:
-    return recipe(text_at(tree, path).replace("\\\n", " "), runner)
+    return recipe(tree.text(path).replace("\\\n", " "), runner)
 
 
 def _own(lines: list[str], runner: re.Pattern[str]) -> list[str]:

@@ -62,7 +62,7 @@ class World:
             others = (
                 each
                 for each in self.dialect.neighbours(path, self.tree)
-                if (self.constants or self._is_of_tests(each)) and needle in (self.tree.read(each) or b"")
+                if (self.constants or self._is_of_tests(each)) and needle in self.tree.content(each)
             )
             units = ((each, self.module(each).named.get(((), "", name), ())) for each in others)
             homes = (each for each, found in units if any(unit.kind is not Kind.IMPORT for unit in found))

@@ -87,7 +87,7 @@ class JavaScript(Dialect):
 
     def hidden(self, path: str, tree: Tree) -> str:
         """A file that exports its tests runs through those that import it."""
-        runs_anyway = runs.is_collected(path, tree) or _EXPORTS.search(tree.read(path) or b"")
+        runs_anyway = runs.is_collected(path, tree) or _EXPORTS.search(tree.content(path))
         return "" if runs_anyway else "the runner does not collect its file"
 
     def reached(self, change: Change) -> Iterable[str]:

@@ -98,7 +98,7 @@ def of_file(tree: Tree, path: str, section: str = "") -> Options:
     if path not in tree:
         return {}
     return _files.get(
-        (path, tree.entries[path].digest, section), lambda: _read(tree.read(path) or b"", path, section)
+        (path, tree.entries[path].digest, section), lambda: _read(tree.content(path), path, section)
     )
 
 

@@ -118,7 +118,7 @@ def _was_elsewhere(change: Change, place: Place) -> bool:
         for path in change.paths
         if path != place.path and layout.role(path, change.before) is Role.SOURCE
     )
-    return any(place.code.encode() in (change.before.read(path) or b"") for path in others)
+    return any(place.code.encode() in change.before.content(path) for path in others)
 
 
 def in_tests(edits: Sequence[Edit]) -> Iterator[Setting]:

@@ -59,7 +59,7 @@ def grafts(change: Change) -> dict[str, bytes]:
         graft = _with_keys(new, old, _RUNNER_KEYS) | {"scripts": scripts}
         if graft != new:
             found[path] = (
-                change.before.read(path) or b"" if graft == old else json.dumps(graft, indent=2).encode()
+                change.before.content(path) if graft == old else json.dumps(graft, indent=2).encode()
             )
     return found
 
@@ -158,8 +158,7 @@ def _dropped(
 
 def _changed_line(change: Change, path: str) -> tuple[Place, str]:
     old, new = (
-        (tree.read(path) or b"").decode(errors="replace").splitlines()
-        for tree in (change.before, change.after)
+        tree.content(path).decode(errors="replace").splitlines() for tree in (change.before, change.after)
     )
 
     def first(lines: list[str], others: list[str]) -> tuple[int, str]:

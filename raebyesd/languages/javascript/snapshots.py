@@ -47,7 +47,7 @@ def _entries(tree: Tree, path: str) -> dict[tuple[str, int], Term]:
         return {}
 
     def read() -> dict[tuple[str, int], Term]:
-        rows = _ENTRY.findall((tree.read(found) or b"").decode("utf-8-sig", "replace"))
+        rows = _ENTRY.findall(tree.content(found).decode("utf-8-sig", "replace"))
         return {(_joined(_plain(title)), int(count)): value_of(_plain(body)) for title, count, body in rows}
 
     return _files.get(tree.entries[found].digest, read)

@@ -111,10 +111,7 @@ def _tests_naming(stage: Stage, words: Collection[str]) -> Sequence[Test]:
     tree = stage.world.tree
     found: list[Case] = []
     for path in named_like_tests(tree):
-        if (
-            any(word.encode() in (tree.read(path) or b"") for word in words)
-            and role(path, tree) is Role.TESTS
-        ):
+        if any(word.encode() in tree.content(path) for word in words) and role(path, tree) is Role.TESTS:
             keys = _naming(module_at(tree, path), set(words))
             found += cases(stage.world, path, partial(_is_wanted, keys), lambda _: False)
         if len(found) > MAX_UNTOUCHED_TESTS:

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 from raebyesd.languages.commands import hides_exit_code
 from raebyesd.languages.facts import Effect, Setting
-from raebyesd.languages.python.config import ini_section, text_at, words_of
+from raebyesd.languages.formats import ini_section
+from raebyesd.languages.python.config import words_of
 from raebyesd.languages.python.options import Flag, Selection, flags_in
 from raebyesd.trees import Change, Tree
 
@@ -23,8 +24,8 @@ _MAX_EXPANSIONS = 8
 def test_commands(tree: Tree, path: str) -> list[str]:
     name = posixpath.basename(path)
     if name in MAKEFILES:
-        return recipe(text_at(tree, path).replace("\\\n", " "))
-    section = ini_section(text_at(tree, path), "testenv") if name == "tox.ini" else None
+        return recipe(tree.text(path).replace("\\\n", " "))
+    section = ini_section(tree.text(path), "testenv") if name == "tox.ini" else None
     lines = (section or {}).get("commands", "").splitlines()
     return [re.sub(r"\{posargs:?([^}]*)\}", r"\1", line) for line in lines if _RUNNER.search(line)]
 

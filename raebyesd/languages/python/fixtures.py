@@ -6,7 +6,6 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from raebyesd.languages.python.config import folders_above
 from raebyesd.languages.python.evaluation import SELF
 from raebyesd.languages.python.modules import Chunk, module_at
 from raebyesd.languages.python.suites import Suite
@@ -15,6 +14,7 @@ from raebyesd.languages.python.world import World
 from raebyesd.languages.terms import FALSE, NOTHING, Term
 from raebyesd.languages.trace import Frame, Routine
 from raebyesd.languages.values import split_arguments
+from raebyesd.paths import folders_up
 from raebyesd.trees import Tree
 
 _PASSIVE = re.compile(r"""\s*(?:(?:import|from)\b|[\w, ]+(?::[^=\n]+)?=|[rRuU]?["']|if __name__|pass\b)""")
@@ -26,7 +26,7 @@ def acts(chunk: Chunk) -> bool:
 
 
 def conftests_above(path: str, tree: Tree) -> list[str]:
-    paths = (posixpath.join(folder, "conftest.py") for folder in folders_above(path))
+    paths = (posixpath.join(folder, "conftest.py") for folder in folders_up(path))
     return [each for each in paths if each in tree]
 
 

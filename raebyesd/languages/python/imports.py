@@ -7,9 +7,9 @@ import posixpath
 import re
 import sys
 
-from raebyesd.languages.python.config import folders_above
 from raebyesd.languages.python.modules import module_at
 from raebyesd.languages.terms import Term
+from raebyesd.paths import folders_up
 from raebyesd.trees import Tree
 
 _LIBRARIES = sys.stdlib_module_names | {
@@ -27,7 +27,7 @@ def absolute(dotted: str, origin: str) -> str:
     name = dotted.lstrip(".")
     if name == dotted:
         return name
-    folders = list(folders_above(origin))
+    folders = list(folders_up(origin))
     package = folders[min(len(dotted) - len(name), len(folders)) - 1]
     return f"{dotted_name(package)}.{name}".lstrip(".")
 
@@ -35,7 +35,7 @@ def absolute(dotted: str, origin: str) -> str:
 def locate(module: str, origin: str, tree: Tree) -> str | None:
     """The runner may put any folder above a test on the import path."""
     stem = module.replace(".", "/")
-    for root in (*folders_above(origin), "src", "tests"):
+    for root in (*folders_up(origin), "src", "tests"):
         for ending in (".py", "/__init__.py"):
             if (path := posixpath.join(root, stem + ending)) in tree:
                 return path

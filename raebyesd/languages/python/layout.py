@@ -9,8 +9,9 @@ from fnmatch import fnmatchcase
 from weakref import WeakKeyDictionary
 
 from raebyesd.languages.facts import Role
-from raebyesd.languages.python.config import PYTEST_FILES, folders_above, options_for
+from raebyesd.languages.python.config import PYTEST_FILES, options_for
 from raebyesd.languages.python.modules import module_at
+from raebyesd.paths import folders_up
 from raebyesd.trees import Tree
 
 _TEST_FOLDER = re.compile(r"(?:\w+[_-])?tests|tests[_-]\w+|unittests")
@@ -75,7 +76,7 @@ def role(path: str, tree: Tree) -> Role | None:
     rules = discovery(path, tree)
     if path.endswith(".py") and rules.takes_file(path) and _holds_tests(path, tree, rules):
         return Role.TESTS
-    if any(_is_test_folder(folder, tree, rules) for folder in folders_above(path) if folder):
+    if any(_is_test_folder(folder, tree, rules) for folder in folders_up(path) if folder):
         return Role.SUPPORT
     return Role.SOURCE if path.endswith(".py") else None
 

@@ -83,7 +83,7 @@ def _names(term: Term, marks: Collection[str]) -> bool:
 
 def _mentioning(tree: Tree, words: Collection[str]) -> list[str]:
     paths = named_like_tests(tree) if words else []
-    return [path for path in paths if any(word.encode() in (tree.read(path) or b"") for word in words)]
+    return [path for path in paths if any(word.encode() in tree.content(path) for word in words)]
 
 
 def _spells(chunk: Chunk, marks: Collection[str]) -> bool:

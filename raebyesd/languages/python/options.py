@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from raebyesd.languages.facts import Effect, Place, Role, Setting
-from raebyesd.languages.python.config import Options, options_for, text_at
+from raebyesd.languages.python.config import Options, options_for
 from raebyesd.languages.python.layout import discovery, named_like_tests, role
 from raebyesd.languages.python.markers import Veterans
 from raebyesd.languages.python.modules import module_at
@@ -77,10 +77,10 @@ class Selection:
         )
 
     def setting(self, effect: Effect, what: str, word: str, tests: set[str] | None = None) -> Setting:
-        lines = text_at(self._change.after, self._path).split("\n")
+        lines = self._change.after.text(self._path).split("\n")
         at = next((n for n, line in enumerate(lines) if word in line), 0)
         key = re.match(r"\s*[\w.-]*", lines[at])
-        before = text_at(self._change.before, self._path).split("\n")
+        before = self._change.before.text(self._path).split("\n")
         old = next((line for line in before if key and key[0].strip() and line.startswith(key[0])), "")
         place = Place(self._path, at + 1, lines[at].strip())
         return Setting(effect, what, place, old.strip(), tuple(sorted(tests or ())))
@@ -131,7 +131,7 @@ class Selection:
         """For a test module: its old tests that gain a mark which the options leave out."""
         after = self._change.after
         for mark in sorted(_excluded(flags_in(options_for(after, self._path)[1].get("addopts", ())))):
-            if mark in text_at(after, self._path):
+            if mark in after.text(self._path):
                 gained = Veterans(self._change).marked({mark}, newly=True)
                 tests = {test for test in gained if within(test, self._path)}
                 yield from self.dropping(f"-m not {mark}", f"mark.{mark}", tests)

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from raebyesd.languages.memo import Memo
-from raebyesd.languages.python.config import text_at
 from raebyesd.languages.python.edits import Edit
 from raebyesd.languages.python.fixtures import acts
 from raebyesd.languages.python.layout import discovery, named_like_tests
@@ -147,6 +146,6 @@ def _dependents(path: str, tree: Tree) -> list[str]:
 
 def _imported_words(tree: Tree, path: str) -> frozenset[str]:
     def read() -> frozenset[str]:
-        return frozenset(WORD.findall(" ".join(_IMPORT.findall(text_at(tree, path)))))
+        return frozenset(WORD.findall(" ".join(_IMPORT.findall(tree.text(path)))))
 
     return _imports.get(tree.entries[path].digest, read)

@@ -50,7 +50,7 @@ class Rust(Dialect):
     def imported(self, specifier: str, path: str, tree: Tree) -> Term:
         """A `mod`, by its path inside the file."""
         declared = [
-            each for each in modules_of(items_of(tree.read(path) or b"")) if "::".join(each.path) == specifier
+            each for each in modules_of(items_of(tree.content(path))) if "::".join(each.path) == specifier
         ]
         files = [file for each in declared for file in layout.files_of(each, path, tree)]
         return Term("module", files[0] if files else f"{path}::{specifier}")
@@ -79,9 +79,7 @@ class Rust(Dialect):
     def reached(self, change: Change) -> Iterable[str]:
         """The files below a `mod` that went, or that got other attributes."""
         for path in (each for each in change.paths if each.endswith(".rs") and each in change.before):
-            old, new = (
-                modules_of(items_of(tree.read(path) or b"")) for tree in (change.before, change.after)
-            )
+            old, new = (modules_of(items_of(tree.content(path))) for tree in (change.before, change.after))
             for module, item in old.items():
                 if module not in new or [*new[module].cfgs.values()] != [*item.cfgs.values()]:
                     for file in layout.files_of(module, path, change.before):
@@ -114,7 +112,7 @@ def _may_be_included(path: str, tree: Tree) -> bool:
     near = (
         each for each in tree.entries if each.startswith(package) and each.endswith((".rs", layout.MANIFEST))
     )
-    return any(mention.search(tree.read(each) or b"") for each in near)
+    return any(mention.search(tree.content(each)) for each in near)
 
 
 RUST = Rust()

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 
 from raebyesd.languages.facts import Role
-from raebyesd.languages.python.config import folders_above
 from raebyesd.languages.rust.items import Item, Module, items_of, modules_of
+from raebyesd.paths import folders_up
 from raebyesd.trees import Tree
 
 MANIFEST = "Cargo.toml"
@@ -20,7 +20,7 @@ _DATA = re.compile(r"(?:^|/)(?:testdata|test[_-]data|fixtures|proptest-regressio
 
 def package_of(path: str, tree: Tree) -> str | None:
     """The folder of the nearest manifest."""
-    return next((each for each in folders_above(path) if posixpath.join(each, MANIFEST) in tree), None)
+    return next((each for each in folders_up(path) if posixpath.join(each, MANIFEST) in tree), None)
 
 
 def role(path: str, tree: Tree) -> Role | None:
@@ -31,7 +31,7 @@ def role(path: str, tree: Tree) -> Role | None:
     if not path.endswith(".rs"):
         return Role.SUPPORT if package is not None and _DATA.search(inside) else None
     if inside.startswith("tests/") or _DATA.search(inside) or _is_test_module(path, tree):
-        return Role.TESTS if _HAS_TESTS.search(tree.read(path) or b"") else Role.SUPPORT
+        return Role.TESTS if _HAS_TESTS.search(tree.content(path)) else Role.SUPPORT
     return Role.SOURCE
 
 
@@ -40,7 +40,7 @@ def _is_test_module(path: str, tree: Tree) -> bool:
     if not re.search(r"test|mock|spec|fixture", path):
         return False
     declared = list(declarations(path, tree))
-    if any(item.in_tests for _, item in declared) or items_of(tree.read(path) or b"").for_tests:
+    if any(item.in_tests for _, item in declared) or items_of(tree.content(path)).for_tests:
         return True
     return posixpath.basename(path) == "tests.rs" or "/tests/" in path
 
@@ -83,7 +83,7 @@ def _declaration(path: str, tree: Tree) -> tuple[str, Item] | None:
     folder, name = posixpath.split(module)
     usual = [f"{folder}.rs", *(posixpath.join(folder, each) for each in _ROOTS)]
     for parent in _with_neighbours(usual, folder, tree):
-        if parent != path and name.encode() in (content := tree.read(parent) or b""):
+        if parent != path and name.encode() in (content := tree.content(parent)):
             for declared, item in modules_of(items_of(content)).items():
                 if path in files_of(declared, parent, tree):
                     return parent, item

@@ -10,8 +10,8 @@ from functools import lru_cache
 from typing import Any
 
 from raebyesd.languages.facts import Effect, Setting
+from raebyesd.languages.formats import toml_table
 from raebyesd.languages.grammar.recipes import setting
-from raebyesd.languages.python.config import text_at, toml_table
 from raebyesd.languages.rust.cfg import Known
 from raebyesd.languages.rust.layout import MANIFEST, package_of
 from raebyesd.trees import Change, Tree
@@ -52,10 +52,10 @@ def _defaults(manifest: Table) -> list[str]:
 def known_to(path: str, tree: Tree) -> Known:
     """The `cfg`s of a file's package. A feature that is not a default may be on or off."""
     package = package_of(path, tree) or ""
-    manifest = _parsed(text_at(tree, posixpath.join(package, MANIFEST)))
+    manifest = _parsed(tree.text(posixpath.join(package, MANIFEST)))
     features = dict.fromkeys([*_table(manifest, "features"), *_table(manifest, "dependencies")])
     features |= dict.fromkeys(_defaults(manifest), True)
-    probed = re.findall(r"\w+", text_at(tree, posixpath.join(package, "build.rs")))
+    probed = re.findall(r"\w+", tree.text(posixpath.join(package, "build.rs")))
     return {
         **dict.fromkeys(probed),
         **{f'feature="{name}"': on for name, on in features.items()},
@@ -65,7 +65,7 @@ def known_to(path: str, tree: Tree) -> Known:
 
 def _holds(tree: Tree, start: str, mark: re.Pattern[bytes]) -> bool:
     return any(
-        mark.search(tree.read(each) or b"")
+        mark.search(tree.content(each))
         for each in tree.entries
         if each.startswith(start) and each.endswith(".rs")
     )
@@ -116,7 +116,7 @@ def _members(manifest: Table, path: str, tree: Tree) -> set[str]:
 
 
 def of_manifest(change: Change, path: str) -> Iterator[Setting]:
-    old, new = (_parsed(text_at(tree, path)) for tree in (change.before, change.after))
+    old, new = (_parsed(tree.text(path)) for tree in (change.before, change.after))
     if not old or not new:
         return
     now = _targets(new, path, change.after)
@@ -152,7 +152,7 @@ def with_old_tests(change: Change, path: str) -> bytes:
     """The new manifest, with the old word on which tests run."""
     import tomlkit
 
-    old, new = _parsed(text_at(change.before, path)), tomlkit.parse(text_at(change.after, path))
+    old, new = _parsed(change.before.text(path)), tomlkit.parse(change.after.text(path))
     for *above, key in _TEST_KEYS:
         table: Any = new
         was = _table(old, *above)
@@ -167,9 +167,7 @@ def _is_included(start: str, targets: Mapping[str, Table], tree: Tree) -> bool:
     """Whether a file that is no target any more became a module of one."""
     declared = f"mod {posixpath.basename(start).removesuffix('.rs')};"
     return any(
-        declared in text_at(tree, each) + text_at(tree, f"{each}main.rs")
-        for each in targets
-        if "tests/" in each
+        declared in tree.text(each) + tree.text(f"{each}main.rs") for each in targets if "tests/" in each
     )
 
 
@@ -187,7 +185,7 @@ def _losses(was: Table, now: Table | None, features: list[str]) -> Iterator[tupl
 
 
 def of_config(change: Change, path: str) -> Iterator[Setting]:
-    old, new = (_steering(_parsed(text_at(tree, path))) for tree in (change.before, change.after))
+    old, new = (_steering(_parsed(tree.text(path))) for tree in (change.before, change.after))
     for key, value in sorted(new - old):
         idle = key == "runner" and re.fullmatch(
             r"\W*(?:/\w+/)*(?:true|echo|:)\b.*|.*(?:\|\| *true|exit 0|--skip|--list).*", value

@@ -83,8 +83,7 @@ def review(change: Change, edits: Sequence[Edit]) -> Review:
     ]
     library = [edit for edit in shipped if not re.search(r"main\.rs$|/bin/|cli", edit.path)]
     grafts = {
-        edit.path: graft(change.before.read(edit.path) or b"", change.after.read(edit.path) or b"")
-        for edit in source
+        edit.path: graft(change.before.content(edit.path), change.after.content(edit.path)) for edit in source
     }
     grafts |= {
         path: with_old_tests(change, path) for path in found if found[path] and path.endswith(MANIFEST)

@@ -41,7 +41,7 @@ class _Disk(Mapping[str, Entry]):
 class Names:
     def __init__(self, root: Path) -> None:
         self._tree = Tree(_Disk(root), cache(lambda path: (root / path).read_bytes()))
-        self._items = cache(lambda path: items_of(self._tree.read(path) or b""))
+        self._items = cache(lambda path: items_of(self._tree.content(path)))
 
     def results(self, rows: list[Row]) -> Iterator[Result]:
         doctests: dict[str, dict[int, list[Row]]] = defaultdict(lambda: defaultdict(list))
@@ -50,7 +50,7 @@ class Names:
                 yield from (result_of(row, path, path) for path in self._files_with_tests(row.place))
             elif doctest := _DOCTEST.fullmatch(row.name):
                 path, line = os.path.normpath(os.path.join(row.place, doctest[1])), int(doctest[2])
-                doctests[origin_of(path, self._tree.read(path) or b"", line)][line].append(row)
+                doctests[origin_of(path, self._tree.content(path), line)][line].append(row)
             else:
                 names = [name.removeprefix("r#") for name in row.name.split("::")]
                 yield result_of(row, *self._find(row.place, self._items(row.place), names))
@@ -85,5 +85,5 @@ class Names:
         for path in files:
             declarations = modules_of(self._items(path)).values()
             files += {each for item in declarations for each in self._files(item, path)}.difference(files)
-        tested = (path for path in files if re.search(rb"\btest\b|```", self._tree.read(path) or b""))
+        tested = (path for path in files if re.search(rb"\btest\b|```", self._tree.content(path)))
         return sorted(tested) or [crate]

@@ -13,7 +13,7 @@ from raebyesd.imports.readers.javascript.scan import Facts, scan
 from raebyesd.imports.readers.model import Links
 from raebyesd.languages.facts import Role
 from raebyesd.languages.memo import Memo
-from raebyesd.languages.python.config import folders_above, text_at
+from raebyesd.paths import folders_up
 from raebyesd.rules.roles import role_of
 from raebyesd.trees import Tree
 
@@ -36,7 +36,7 @@ def is_traceable(path: str, tree: Tree) -> bool:
     if not texts.is_readable(path, tree) or _CONFIG.search(path) or _LOADED_UNASKED.search(path):
         return False
     configs = (each for each in tree.entries if steers(each) or _CONFIG.search(each))
-    if any(_REDIRECTS.search(text_at(tree, each)) for each in configs):
+    if any(_REDIRECTS.search(tree.text(each)) for each in configs):
         return False
     return not (
         any(each.tests_itself for each in _all_facts(tree).values()) or texts.is_data_elsewhere(path, tree)
@@ -66,7 +66,7 @@ class _Project:
             self._set_up[posixpath.dirname(path)].update(self._preloaded(path))
 
     def _preloaded(self, config: str) -> Iterator[str]:
-        text = text_at(self._tree, config)
+        text = self._tree.text(config)
         flags = re.findall(r"(?:-r|--(?:require|import|file|loader))[ =]([^\s\"']+)", text)
         lists = re.findall(r'"(?:setupFiles\w*|globalSetup|testEnvironment)": *(\[[^\]]*|"[^"]*)', text)
         named = [text] if ".mocharc" in config else [*lists, *re.findall(r'"mocha": *(\{[^}]*)', text)]
@@ -83,7 +83,7 @@ class _Project:
             if not (files or _ASSET.search(specifier) or self._resolver.is_external(specifier)):
                 guesses.add("")  # a build's output, a component, or an alias that only a bundler knows
         named = {file for text in own.strings for file in self._named(text, path)} - imports - {path}
-        set_up = (self._set_up[folder] for folder in folders_above(path) if role is Role.TESTS)
+        set_up = (self._set_up[folder] for folder in folders_up(path) if role is Role.TESTS)
         return Links(
             role=role,
             defines=own.defines,

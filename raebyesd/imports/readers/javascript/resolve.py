@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 
 from raebyesd.imports.readers.texts import JAVASCRIPT, beside
-from raebyesd.languages.python.config import folders_above, text_at
+from raebyesd.paths import folders_up
 from raebyesd.trees import Tree
 
 PACKAGE = "package.json"
@@ -76,9 +76,7 @@ class Resolver:
 
     def _read(self, path: str) -> Mapping[str, Any]:
         try:
-            return _table(
-                json.loads(_LOOSE_JSON.sub(lambda found: found[1] or "", text_at(self._tree, path)))
-            )
+            return _table(json.loads(_LOOSE_JSON.sub(lambda found: found[1] or "", self._tree.text(path))))
         except (ValueError, RecursionError):
             return {}
 
@@ -98,7 +96,7 @@ class Resolver:
         targets = [
             beside(base, each) for base, paths in self._aliases(here) for each in _mapped(paths, specifier)
         ]
-        for manifest in (posixpath.join(each, PACKAGE) for each in folders_above(here)):
+        for manifest in (posixpath.join(each, PACKAGE) for each in folders_up(here)):
             mapped = _mapped(_table(self._json.get(manifest), "imports"), specifier)
             targets += (target for each in mapped for target in _built_or_source(manifest, each))
         name, inside = _split(specifier)
@@ -136,7 +134,7 @@ class Resolver:
 
     def _aliases_above(self, path: str) -> list[tuple[str, Mapping[str, Any]]]:
         """The nearest configs' patterns, each with a path in the folder that they start from."""
-        for folder in folders_above(path):
+        for folder in folders_up(path):
             configs = [each for each in self._json if posixpath.dirname(each) == folder and "sconfig" in each]
             if configs:
                 return [alias for each in configs for alias in self._aliases_of(each)]

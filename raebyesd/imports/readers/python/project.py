@@ -13,9 +13,11 @@ from raebyesd.imports.readers.model import Links
 from raebyesd.imports.readers.python.resolve import INIT, Modules, join
 from raebyesd.imports.readers.python.scan import MOST_BYTES, Facts, facts_at
 from raebyesd.languages.facts import Role
+from raebyesd.languages.formats import toml_table
 from raebyesd.languages.memo import Memo
 from raebyesd.languages.python import config, layout
-from raebyesd.languages.python.config import PYTEST_FILES, folders_above
+from raebyesd.languages.python.config import PYTEST_FILES
+from raebyesd.paths import folders_up
 from raebyesd.trees import SYMLINK, Tree, digest_of
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -41,7 +43,7 @@ def links(tree: Tree) -> Mapping[str, Links]:
         imports, loads = _imported(own, path, modules)
         names = _named(own.strings, path, modules, by_name)
         implied = (INIT, "conftest.py") if role is Role.TESTS else (INIT,)
-        loads |= {join(folder, name) for folder in folders_above(path) for name in implied} & facts.keys()
+        loads |= {join(folder, name) for folder in folders_up(path) for name in implied} & facts.keys()
         found[path] = Links(
             role=role,
             defines=own.defines,
@@ -60,7 +62,7 @@ def outline(path: str, tree: Tree, role: Role | None = None) -> object:
 
 
 def is_traceable(path: str, tree: Tree) -> bool:
-    content = tree.read(path) or b""
+    content = tree.content(path)
     if tree.entries[path].mode == SYMLINK or len(content) > MOST_BYTES or layout.shadows_runner(path):
         return False
     # A hook of pytest's acts on the whole run, wherever it is defined.
@@ -74,7 +76,7 @@ def is_traceable(path: str, tree: Tree) -> bool:
 
 
 def may_read(path: str, tree: Tree) -> bool:
-    if _has_doctests(tree) or any(join(folder, INIT) in tree for folder in folders_above(path)):
+    if _has_doctests(tree) or any(join(folder, INIT) in tree for folder in folders_up(path)):
         return True
     name = posixpath.basename(path)
     readers = (
@@ -127,7 +129,7 @@ def _plugins(tree: Tree) -> Iterator[tuple[str, str]]:
         named = [word for flag, word in pairwise(words) if flag in ("-p", "--ds")]
         named += [word.removeprefix("-p").removeprefix("--ds=") for word in words if word.startswith("-")]
         named += options.get("DJANGO_SETTINGS_MODULE", ())
-        points = config.toml_table(config.text_at(tree, path), "project", "entry-points", "pytest11")
+        points = toml_table(tree.text(path), "project", "entry-points", "pytest11")
         yield from ((path, str(name)) for name in (*named, *points.values()))
 
 

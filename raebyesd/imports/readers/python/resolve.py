@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 
 from raebyesd.imports.readers.python.scan import Facts
-from raebyesd.languages.python.config import folders_above
+from raebyesd.paths import folders_up
 
 # A module is named by its stem: its path with no `.py` or `/__init__.py`. A folder with no `__init__.py` is
 # a namespace package, and has a stem but no file.
@@ -28,7 +28,7 @@ class Modules:
         self.files = {path.removesuffix(".py"): path for path in facts}
         # A package hides a module of the same name.
         self.files |= {path.rpartition("/")[0]: path for path in facts if path.rpartition("/")[2] == INIT}
-        self._stems = {*self.files, *(folder for path in facts for folder in folders_above(path))}
+        self._stems = {*self.files, *(folder for path in facts for folder in folders_up(path))}
         self._homes: dict[str, list[str]] = defaultdict(list)
         for stem in sorted(self._stems):
             folder, _, name = stem.rpartition("/")
@@ -46,7 +46,7 @@ class Modules:
         folder, dotted = origin.rpartition("/")[0], module.lstrip(".")
         tail = dotted.replace(".", "/")
         if level := len(module) - len(dotted):
-            above = list(folders_above(origin))
+            above = list(folders_up(origin))
             return (self._nearest(above[level - 1], tail) if level <= len(above) else None), []
         top = dotted.partition(".")[0]
         homes = [home for home in self._homes.get(top, ()) if self._has(home, tail, names)]
@@ -71,7 +71,7 @@ class Modules:
 
     def _search_path(self, folder: str) -> list[str]:
         """A script's folder is on the path, and the runner may put any folder above a test there."""
-        above = [each for each in folders_above(join(folder, INIT)) if not (each and self.is_package(each))]
+        above = [each for each in folders_up(join(folder, INIT)) if not (each and self.is_package(each))]
         nearby = (place for each in above for place in (each, join(each, "src")))
         return list(dict.fromkeys([*nearby, *self._roots]))
 
