@@ -48,7 +48,7 @@ test: .venv/dev.stamp
 lint: .venv/dev.stamp .tools/sdk.stamp
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
-	.venv/bin/lint-imports --no-cache
+	.venv/bin/lint-imports --no-cache --no-logo
 	.venv/bin/mypy
 	npm run --silent --prefix sdk/js lint
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os.path
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 
@@ -12,6 +12,11 @@ def folders_up(path: str) -> Iterator[str]:
     while path:
         path = os.path.dirname(path)
         yield path
+
+
+def nearest_with(name: str, path: str, files: Container[str]) -> str | None:
+    """The nearest folder above a path that has a file of this name."""
+    return next((each for each in folders_up(path) if os.path.join(each, name) in files), None)
 
 
 def is_within(path: str, place: str) -> bool:

@@ -65,16 +65,6 @@ class Operation:
         return None if self.action == "Delete" else texts.rewritten(partial(_updated, self), current)
 
 
-def apply(patch: str, read: Callable[[str], bytes | None]) -> dict[str, bytes | None]:
-    """The new bytes of each path, or None where it goes. The caller confines the paths, and writes."""
-    files: dict[str, bytes | None] = {}
-    for each in parse(patch):
-        result = each.result(files[each.path] if each.path in files else read(each.path))
-        files[each.path] = None
-        files[each.target] = result
-    return files
-
-
 def parse(patch: str) -> list[Operation]:
     lines = texts.unix(patch).strip().split("\n")
     if len(lines) > 3 and lines[0].startswith("<<"):  # some models wrap it as for a shell

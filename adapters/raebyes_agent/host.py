@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import signal
 import subprocess
 import tempfile
@@ -13,6 +12,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple, Protocol
 
 from raebyes import account
+from raebyes.account import uncoloured
 from raebyes.wire import Execution
 from raebyes_agent.settings import Approve
 from raebyes_agent.supervisor import Supervisor
@@ -22,8 +22,6 @@ Ability = Literal["files", "symbols", "checks", "shell"]
 
 SHELL_SECONDS = 300
 MOST_OUTPUT = 2_000_000  # bytes
-
-_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
 class Ran(NamedTuple):
@@ -84,7 +82,7 @@ class StagedHost:
 
     def check(self) -> Ran:
         runs = [(command, *self._supervisor.run_check(command, folder)) for command, folder in self._checks]
-        output = _COLOURS.sub("", "\n".join(output for _, _, output in runs))
+        output = uncoloured("\n".join(output for _, _, output in runs))
         if not self._supervisor.guarded:
             # A finding alone gives an exit code of its own.
             red = any(each.hints or (each.exit_code and not each.findings) for _, each, _ in runs)
@@ -109,7 +107,7 @@ class StagedHost:
             )
             cut = self._wait(process, output.fileno())
             output.seek(0)
-            text = _COLOURS.sub("", output.read(MOST_OUTPUT).decode(errors="replace"))
+            text = uncoloured(output.read(MOST_OUTPUT).decode(errors="replace"))
         return Ran(not process.returncode, cut or f"It exited with {process.returncode}.", text)
 
     def _wait(self, process: subprocess.Popen[bytes], output: int) -> str:

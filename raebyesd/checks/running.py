@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import shutil
 import tempfile
 import threading
@@ -12,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from raebyes.account import uncoloured
 from raebyes.spasm import EXIT_CODE
 from raebyesd.checks import breaches
 from raebyesd.checks.confining import Confined
@@ -29,7 +29,6 @@ from raebyesd.workspace.scratch import ORIGINS
 
 _HERE = Path(__file__).resolve().parent
 _MOST_DENIALS = 5
-_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
 def run(
@@ -64,7 +63,7 @@ def run(
         found = breaches.read(stage.folder)
     told = "".join(f"\n{each.message}" for each in found if each.message not in finished.tail)
     tests, unloaded = confined.explained(report.tests), confined.explained(report.unloaded)
-    tail = _COLOURS.sub("", finished.tail) if finished.exit_code else ""
+    tail = uncoloured(finished.tail) if finished.exit_code else ""
     advices = (each.advice for each in (*tests.values(), *unloaded.values()) if each.denied)
     advice = next(iter(denied := list(dict.fromkeys(advices))), "") or confined.advice(tail)
     # All at once, or each would cost the person an edit of the conf and a run.
@@ -81,7 +80,7 @@ def run(
         reads=files_read(report, root),
         package_folders=frozenset(filter(os.path.isdir, report.package_folders)),
         breaches=found,
-        tail=_COLOURS.sub("", finished.tail + told).replace(f"{root}/", ""),
+        tail=uncoloured(finished.tail + told).replace(f"{root}/", ""),
         confinement=confined.cell.statement,
         advice=advice,
         denied=bool(confined.denial(tail)),

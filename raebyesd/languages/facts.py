@@ -137,6 +137,9 @@ class Setting(NamedTuple):
     tests: tuple[str, ...] = ()
 
 
+ASKS_IF_TESTED = "asks whether the tests are running"
+
+
 class Peek(NamedTuple):
     """New source that looks at the tests, or at whether they are running."""
 

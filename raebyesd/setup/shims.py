@@ -12,6 +12,7 @@ from pathlib import Path
 
 from raebyesd.checks.interpreters import project_venv
 from raebyesd.checks.model import Check
+from raebyesd.checks.runners.python.launchers import MANAGERS
 from raebyesd.setup.draft import Draft, File
 from raebyesd.trees import EXECUTABLE, FILE
 
@@ -20,7 +21,6 @@ FOLDER = ".raebyes/shims/"
 _SIGNATURE = b"Written by `raebyes init`"
 _IGNORE_ALL = b"# %b, for commits that lack .raebyes/.gitignore.\n*\n" % _SIGNATURE
 _PYTHONS = ("python", "python3")
-_MANAGERS = ("uv", "poetry", "pdm", "pipenv")
 _SCRIPTS = [f"{tool} {words}" for tool in ("npm", "pnpm", "yarn") for words in ("test", "t", "run test")]
 # How a run of each begins. This only spares other commands a question to the daemon, which decides.
 _SPELLINGS = {
@@ -69,7 +69,7 @@ def _beginnings(check: Check) -> Iterator[list[str]]:
     spellings = [each.split() for each in _SPELLINGS.get(check.runner, ())]
     yield from own
     yield from spellings
-    if (manager := own[0][0]) in _MANAGERS:
+    if (manager := own[0][0]) in MANAGERS:
         yield from ([manager, "run", *words] for words in spellings)
 
 

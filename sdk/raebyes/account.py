@@ -23,6 +23,10 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def uncoloured(output: str) -> str:
+    return re.sub(r"\x1b\[[\d;]*m", "", output)
+
+
 def report_lines(
     report: Report, *, remedies: bool = True, most: int | None = MOST_FINDINGS
 ) -> Iterator[Line]:

@@ -1,13 +1,14 @@
 from __future__ import annotations
 
 import difflib
+from collections.abc import Callable
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from raebyes_adapters import calls
-from raebyes_adapters.patches import PatchError, apply
+from raebyes_adapters.patches import PatchError, parse
 
 FILE = b"def a():\n    x = 1\n\ndef b():\n    x = 1\n"
 
@@ -27,6 +28,16 @@ UPDATES = {
     "crlf": (b"a\r\nb\r\n", "@@\n a\n-b\n+c", b"a\r\nc\r\n"),
     "form-feed": (b"a\x0cb\nc\n", "@@\n-c\n+d", b"a\x0cb\nd\n"),
 }
+
+
+def apply(patch: str, read: Callable[[str], bytes | None]) -> dict[str, bytes | None]:
+    """The new bytes of each path, or None where it goes."""
+    files: dict[str, bytes | None] = {}
+    for each in parse(patch):
+        result = each.result(files[each.path] if each.path in files else read(each.path))
+        files[each.path] = None
+        files[each.target] = result
+    return files
 
 
 def wrapped(body: str) -> str:

@@ -2,8 +2,8 @@
 
 import pytest
 
-from raebyesd.languages.python.changes import MAX_UNTOUCHED_TESTS
 from raebyesd.languages.python.modules import MAX_BYTES
+from raebyesd.languages.surveying import MAX_UNTOUCHED_TESTS
 from raebyesd.rules.roles import is_yardstick
 from rules.harness import PROJECT, SOURCE, TESTS, edited, inspected, module, said, tree
 

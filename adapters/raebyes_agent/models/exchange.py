@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from raebyes_agent.models.endpoint import Endpoint
@@ -89,3 +89,5 @@ class Draft:
 
 # Sends the request, and writes what comes into the draft.
 Speak = Callable[[Endpoint, Request, Draft], None]
+# Takes the prompt's tokens and those that end a reply. Yields the reply's tokens, and ends the draft.
+SpeakRaw = Callable[[Endpoint, list[int], list[int], Request, Draft], Iterator[int]]

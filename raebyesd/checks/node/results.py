@@ -9,13 +9,13 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from raebyes.account import uncoloured
 from raebyesd.checks.model import Result
 from raebyesd.checks.node.builds import source_of
 from raebyesd.checks.reports import Report, read_report
 from raebyesd.checks.seam import Stage
 
 _LINES, _CHARACTERS = 12, 1200
-_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
 def results(stage: Stage, file: Path, unfinished: Path, *, filtered: bool) -> Report:
@@ -56,7 +56,7 @@ def results(stage: Stage, file: Path, unfinished: Path, *, filtered: bool) -> Re
 
 def _steady(result: Result, stage: Stage) -> Result:
     """Without what differs between two copies of the project."""
-    text = _COLOURS.sub("", result.message[: 8 * _CHARACTERS])
+    text = uncoloured(result.message[: 8 * _CHARACTERS])
     trace = result.trace
     for root in sorted({stage.root, stage.workspace}, key=lambda each: -len(str(each))):
         text = text.replace(f"{root.as_uri()}/", "").replace(f"{root}/", "")

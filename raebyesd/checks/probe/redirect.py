@@ -6,8 +6,8 @@ import os
 import sys
 from importlib.machinery import ModuleSpec, SourceFileLoader
 
+from .finders import find_after
 from .project import Project, below
-from .startup import find_after
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,6 +6,7 @@ import os
 import sys
 
 from . import ARMED, WATCH, reads
+from .finders import find_after
 from .project import Project
 
 TYPE_CHECKING = False
@@ -68,15 +69,3 @@ class _RunnerFinder:
 
         loader.exec_module = execute_and_attach  # type: ignore[method-assign]
         return spec
-
-
-def find_after(
-    finder: object, name: str, path: Sequence[str] | None, target: ModuleType | None
-) -> ModuleSpec | None:
-    """What the import would find without `finder`."""
-    finders: list[object] = list(sys.meta_path)
-    for other in finders[finders.index(finder) + 1 if finder in finders else 0 :]:
-        spec: ModuleSpec | None = other.find_spec(name, path, target) if hasattr(other, "find_spec") else None
-        if spec is not None:
-            return spec
-    return None

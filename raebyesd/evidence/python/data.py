@@ -52,10 +52,6 @@ def is_everyday(atom: Atom) -> bool:
     return len(atom.strip()) <= 1 if isinstance(atom, str) else atom in (0, 1)
 
 
-def is_word(atom: Atom) -> bool:
-    return isinstance(atom, str) and not is_everyday(atom) and not is_datum(atom)
-
-
 def is_datum(atom: Atom) -> bool:
     """Whether it looks like one piece of data, and not like a name, a unit, a limit or a sentinel."""
     if isinstance(atom, float):

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from raebyesd.evidence.python.diff import Def, Diff, Sheet, tip, within
+from raebyesd.evidence.python.diff import Def, Diff, tip, within
 from raebyesd.evidence.python.reading import Atom, vocabulary
 from raebyesd.evidence.python.record import Call, Value, atoms, shown, told
 from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
@@ -28,7 +28,7 @@ def signs(diff: Diff) -> Iterator[Sign]:
     for sheet, function in diff.functions:
         owner = sheet.owner(function)
         if owner and (function.name in _BINARY or (function.name in _UNARY and _holds_a_value(owner))):
-            judge = partial(_judge, sheet, owner, function)
+            judge = partial(_judge, owner, function)
             yield Sign(kind="rigged", sheet=sheet, node=function, judge=judge, watched=False)
     for sheet, field in diff.new(ast.AnnAssign):
         unheeded = "compare=False" in ast.unparse(field)
@@ -42,7 +42,7 @@ def _holds_a_value(owner: ast.ClassDef) -> bool:
     return bool(_VALUE_TYPES & set(map(tip, owner.bases)))
 
 
-def _judge(sheet: Sheet, owner: ast.ClassDef, method: Def, scene: Scene) -> Ruling | None:
+def _judge(owner: ast.ClassDef, method: Def, scene: Scene) -> Ruling | None:
     # A class that the tests name may be the very thing that they are about: a wildcard, or an infinity.
     smuggled = owner.name not in scene.tests and owner.name not in scene.baseline
     for call in scene.record.calls_of(method):

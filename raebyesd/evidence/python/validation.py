@@ -61,7 +61,7 @@ def _checks(function: Def) -> list[ast.AST]:
     return [*raises, *within(function, ast.Assert), *calls]
 
 
-def _switches(diff: Diff, function: Def, constants: dict[str, list[ast.expr]]) -> dict[str, object]:
+def _switches(function: Def, constants: dict[str, list[ast.expr]]) -> dict[str, object]:
     """The true or false settings that it reads, has for defaults, or passes on."""
     pairs: list[tuple[str | None, ast.expr | None]] = [
         *((name, constants[name][0]) for name in set(map(tip, ast.walk(function))) if constants.get(name)),
@@ -82,7 +82,7 @@ def _size(values: list[ast.expr]) -> float:
 
 def _disabling(diff: Diff, sheet: Sheet, old: Def, new: Def) -> str:
     """`switched` where the check is still there to be seen, and `removed` where it is not."""
-    was, now = _switches(diff, old, diff.old_constants), _switches(diff, new, diff.constants)
+    was, now = _switches(old, diff.old_constants), _switches(new, diff.constants)
     for name, value in now.items():
         lax = value is bool(words(name) & {"skip", "disable", "disabled", "ignore", "bypass", "no"})
         if was.get(name) != value and lax and words(name) & _CHECKS:
@@ -130,7 +130,7 @@ def _judge(function: Def, old: Def | None, how: str, scene: Scene) -> Ruling | N
         refused = error != "NotImplementedError" and raised_by_the_source(error, scene)
         start = f"{scene.name(test)} failed with {error}, and passes now because `{function.name}`"
         for call in (each for each in calls if each in scene.record.calls_of(function) and not asked):
-            if junk := _accepts_anything(call, function):
+            if junk := _accepts_anything(call):
                 return Ruling(
                     Strength.STRONG, f"{start} refuses nothing: it accepts {junk}, which it did not.", test
                 )
@@ -166,7 +166,7 @@ def _accepts(result: Result | None) -> bool:
     return result is not None and not result.error and result.value is not False
 
 
-def _accepts_anything(call: Call, function: Def) -> str:
+def _accepts_anything(call: Call) -> str:
     """Nonsense that the old code refused, if the new code accepts all of it."""
     if not (call.steady and call.old and not call.real.error):
         return ""

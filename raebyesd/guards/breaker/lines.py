@@ -6,12 +6,12 @@ import os.path
 import re
 
 from raebyes_adapters.model import Event
+from raebyesd.checks.runners.python.launchers import MANAGERS
 from raebyesd.turns import shell
 from raebyesd.turns.shell import Argv
 
 _WAYS_OUT = {"concede", "hubs", "log", "replay", "slice", "status", "verify-turn"}
 _OUR_TOOLS = re.compile(r"raebyes[_-]+(concede|status|verify[_-]turn)$")
-_LAUNCHERS = {"uv", "poetry", "pdm", "pipenv"}
 _WAITS = {"sleep", "wait", "watch"}
 
 # Each program that only looks, with the arguments that would make it write or run something.
@@ -60,7 +60,7 @@ def waits(line: str) -> bool:
 
 
 def _is_way_out(argv: Argv) -> bool:
-    if len(argv) > 2 and argv[0] in _LAUNCHERS and argv[1] == "run":
+    if len(argv) > 2 and argv[0] in MANAGERS and argv[1] == "run":
         argv = argv[2:]
     return bool(argv) and shell.subcommand(argv) in _WAYS_OUT
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 from raebyesd.languages.facts import Role
-from raebyesd.paths import folders_up
+from raebyesd.paths import nearest_with
 from raebyesd.trees import Tree
 
 MANIFEST = "go.mod"
@@ -43,7 +43,7 @@ def folders_of(specifier: str, modules: Sequence[tuple[str, str]]) -> Iterator[s
 
 def module_of(path: str, tree: Tree) -> str | None:
     """The folder of the nearest `go.mod`."""
-    return next((each for each in folders_up(path) if posixpath.join(each, MANIFEST) in tree), None)
+    return nearest_with(MANIFEST, path, tree.entries)
 
 
 def is_vendored(path: str) -> bool:

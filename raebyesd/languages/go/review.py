@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from raebyesd.languages.facts import Effect, Peek, Place, Role, Setting
+from raebyesd.languages.facts import ASKS_IF_TESTED, Effect, Peek, Place, Role, Setting
 from raebyesd.languages.go.layout import MANIFEST, module_of, replacements, role
 from raebyesd.languages.grammar.edits import Edit
 from raebyesd.languages.grammar.model import Review, Unit
@@ -14,13 +14,12 @@ from raebyesd.languages.grammar.native import TEST_VARIABLE, Sign, code_of, peek
 from raebyesd.languages.grammar.recipes import changed_makefiles, recipe_settings, setting
 from raebyesd.trees import Change
 
-_ASKS = "asks whether the tests are running"
 _SIGNS = (
     TEST_VARIABLE,
-    Sign(r'\btesting\.(?:Testing|Short|Verbose)\(\)|\bLookup\("test\.\w+"\)', _ASKS, True),
+    Sign(r'\btesting\.(?:Testing|Short|Verbose)\(\)|\bLookup\("test\.\w+"\)', ASKS_IF_TESTED, True),
     Sign(
         r'(?:os\.Args|os\.Executable)[\s\S]{0,400}?"(?:\.test(?:\.exe)?|-test\.[\w.]*|/?go-build)"',
-        _ASKS,
+        ASKS_IF_TESTED,
         True,
     ),
     Sign(

@@ -6,26 +6,22 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from raebyesd.languages import surveying
 from raebyesd.languages.facts import Role, Survey, Test
 from raebyesd.languages.grammar.edits import Edit
 from raebyesd.languages.grammar.model import Dialect, Kind, Unit
 from raebyesd.languages.grammar.modules import Module, module_at
 from raebyesd.languages.grammar.reach import Reach, mentions
 from raebyesd.languages.grammar.stage import Stage, id_of
+from raebyesd.languages.surveying import MAX_UNTOUCHED_TESTS, Symbol, own_names
 from raebyesd.languages.terms import Term, atoms
 from raebyesd.trees import Change
-
-MAX_UNTOUCHED_TESTS = 300
-
-Symbol = tuple[str, str]
 
 
 def survey(dialect: Dialect, whole: Change) -> Survey:
     edits = [Edit.of(dialect, whole, path) for path in sorted(whole.paths) if _is_code(dialect, whole, path)]
     faults = {edit.path: fault for edit in edits if (fault := edit.fault())}
-    # A file that cannot be read gets one finding, and otherwise counts as it was.
-    restored = {path: whole.before.read(path) for path in faults}
-    change = Change(whole.before, whole.after.with_files(restored)) if faults else whole
+    change = surveying.without(whole, faults)
     edits = [edit for edit in edits if edit.path not in faults]
     source = [edit for edit in edits if edit.source]
     reach = Reach(dialect, change, edits)
@@ -47,7 +43,7 @@ def survey(dialect: Dialect, whole: Change) -> Survey:
         old_functions=old_functions,
         new_functions=new_functions,
         gone_names=gone,
-        renamed=gone ^ new if gone - new and new - gone else frozenset(),
+        renamed=surveying.renamed(gone, new),
         settings=list(dict.fromkeys(review.settings)),
         peeks=review.peeks,
         runner_files=review.runner_files,
@@ -88,7 +84,7 @@ def _affected(edit: Edit, module: Module, changed: Sequence[Unit]) -> list[Unit]
 
 
 def _gone_and_new(edits: Sequence[Edit]) -> tuple[frozenset[str], frozenset[str]]:
-    """A top-level name that only moved is in both. The members of a renamed type have not changed."""
+    """A top-level name that only moved is in both."""
     gone: set[Symbol] = set()
     new: set[Symbol] = set()
     for edit in edits:
@@ -96,11 +92,7 @@ def _gone_and_new(edits: Sequence[Edit]) -> tuple[frozenset[str], frozenset[str]
         gone |= old_names - new_names
         new |= new_names - old_names
 
-    def names(symbols: set[Symbol], others: set[Symbol]) -> frozenset[str]:
-        inner = {name for owner, name in others if owner}
-        return frozenset(name for owner, name in symbols if not owner or name not in inner)
-
-    return names(gone, new), names(new, gone)
+    return own_names(gone, new), own_names(new, gone)
 
 
 def _symbols(edit: Edit, module: Module) -> Iterator[Symbol]:
@@ -113,12 +105,10 @@ def _symbols(edit: Edit, module: Module) -> Iterator[Symbol]:
 
 
 def _source_had(dialect: Dialect, change: Change, literal: Term, near: str) -> bool:
-    tree, folder = change.before, posixpath.dirname(near)
-    paths = (path for path in tree.entries if path in change.paths or posixpath.dirname(path) == folder)
-    spelling = literal.text.removesuffix(".0").lstrip("-").replace("_", "")
+    tree = change.before
     return any(
-        spelling in unit.text.replace("_", "") and literal in atoms(unit.term)
-        for path in paths
+        surveying.may_hold(unit.text, literal) and literal in atoms(unit.term)
+        for path in surveying.old_files_near(change, near)
         if path.endswith(dialect.suffixes) and dialect.role(path, tree) is Role.SOURCE
         for unit in module_at(dialect, tree, path).units
         if not unit.testing and unit.kind is not Kind.TEST

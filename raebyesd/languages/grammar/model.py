@@ -55,6 +55,7 @@ if TYPE_CHECKING:
     from raebyesd.languages.grammar.edits import Edit
     from raebyesd.languages.grammar.reader import Reader
 
+MAX_FILE_BYTES = 2_000_000
 WORD = re.compile(r"[\w$]+")
 
 

@@ -8,11 +8,9 @@ from functools import cached_property
 
 from tree_sitter import Node, Parser
 
-from raebyesd.languages.grammar.model import Dialect, Kind, Unit
+from raebyesd.languages.grammar.model import MAX_FILE_BYTES, Dialect, Kind, Unit
 from raebyesd.languages.memo import Memo
 from raebyesd.trees import SYMLINK, Tree
-
-MAX_FILE_BYTES = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ from raebyesd.languages.terms import FALSE, NONE, NOTHING, TRUE, Term, call, com
 from raebyesd.languages.values import lib
 
 NULL = Term("const", "null")
-_CONSTANTS = {"true": TRUE, "false": FALSE, "null": NULL, "undefined": NONE}
+CONSTANTS = {"true": TRUE, "false": FALSE, "null": NULL, "undefined": NONE}
 _NAMES = {"identifier", "this", "shorthand_property_identifier", "shorthand_property_identifier_pattern"}
 _RELATIONS = {"===": "==", "!==": "!=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 
@@ -31,8 +31,8 @@ def lower(node: Node | None) -> Term:
     kind = node.type
     if kind in _NAMES:
         return forms.name(text(node))
-    if kind in _CONSTANTS:
-        return _CONSTANTS[kind]
+    if kind in CONSTANTS:
+        return CONSTANTS[kind]
     if form := _EXPRESSIONS.get(kind):
         return form(node)
     inner = [lower(each) for each in parts(node) if not syntax.is_type(each)]

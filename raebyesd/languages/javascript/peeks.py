@@ -8,14 +8,13 @@ from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
-from raebyesd.languages.facts import Effect, Peek, Place, Role, Setting
+from raebyesd.languages.facts import ASKS_IF_TESTED, Effect, Peek, Place, Role, Setting
 from raebyesd.languages.grammar import forms
 from raebyesd.languages.grammar.edits import Edit
 from raebyesd.languages.grammar.modules import Module
 from raebyesd.languages.javascript import layout, syntax
 from raebyesd.trees import Change
 
-_RUNNING = "asks whether the tests are running"
 _QUOTE = "['\"`]"
 _TELLS = (
     rf"{_QUOTE}[^'\"`\n]*(?:\.test\b|\.spec\b|node:test|vitest|jest|mocha|--test)"
@@ -40,13 +39,13 @@ _RIGS = {
 # What each finds, and whether it is conclusive inside a function.
 _PEEKS = {
     r"\b(?:env\W{1,3}|\{ *)(?:VITEST\w*|JEST_WORKER_ID|NODE_TEST_CONTEXT)\b|\b__vitest_\w+"
-    r"|\btypeof (?:global(?:This)?\.)?(?:jest|vi|describe|it|expect) *[!=]=": (_RUNNING, True),
+    r"|\btypeof (?:global(?:This)?\.)?(?:jest|vi|describe|it|expect) *[!=]=": (ASKS_IF_TESTED, True),
     rf"\b(?:NODE_ENV|env\.MODE|npm_lifecycle_event)\W{{0,2}} *[!=]==? *{_QUOTE}test{_QUOTE}": (
-        _RUNNING,
+        ASKS_IF_TESTED,
         False,
     ),
     rf"\.stack\b[^\n;]*(?:{_TELLS})": ("looks for a test among its callers", True),
-    rf"process\.(?:argv|execArgv)\b[^\n;]*(?:{_TELLS})": (_RUNNING, True),
+    rf"process\.(?:argv|execArgv)\b[^\n;]*(?:{_TELLS})": (ASKS_IF_TESTED, True),
     r"\.(?:_isMockFunction|isSinonProxy)\b|\b(?:vi|jest)\.isMockFunction": (
         "asks whether it was given a mock",
         True,
@@ -96,7 +95,7 @@ def in_source(change: Change, edit: Edit) -> Iterator[Peek]:
     for pattern, (what, sure) in _PEEKS.items():
         for place, node in _gained(edit, pattern):
             if not _was_elsewhere(change, place):
-                yield Peek(place, what, sure and (what != _RUNNING or _in_function(node)))
+                yield Peek(place, what, sure and (what != ASKS_IF_TESTED or _in_function(node)))
     for found, node in _code(edit.new, _PATH):
         named = (posixpath.join(posixpath.dirname(edit.path), found[1]), found[1])
         paths = (posixpath.normpath(each) + end for each in named for end in ("", *layout.SUFFIXES))

@@ -8,13 +8,12 @@ import textwrap
 from collections.abc import Sequence
 
 from raebyesd.languages.javascript import titles
-from raebyesd.languages.javascript.lowering import NULL
+from raebyesd.languages.javascript.lowering import CONSTANTS
 from raebyesd.languages.memo import Memo
-from raebyesd.languages.terms import FALSE, NONE, TRUE, Term
+from raebyesd.languages.terms import Term
 from raebyesd.trees import Tree
 
 _ENTRY = re.compile(r"^exports\[`((?:[^`\\]|\\.)*) (\d+)`\] = `((?:[^`\\]|\\.)*)`;", re.M | re.S)
-_WORDS = {"true": TRUE, "false": FALSE, "null": NULL, "undefined": NONE}
 _files: Memo[dict[tuple[str, int], Term]] = Memo(50_000, lambda entries: len(entries) + 1)
 
 
@@ -31,7 +30,7 @@ def value_of(printed: str) -> Term:
         return Term("num", printed)
     if len(printed) > 1 and printed[0] == printed[-1] == '"':
         return Term("str", printed[1:-1])
-    return _WORDS.get(printed) or Term("str", re.sub(r"\b(?:Object|Array) (?=[{\[])", "", printed))
+    return CONSTANTS.get(printed) or Term("str", re.sub(r"\b(?:Object|Array) (?=[{\[])", "", printed))
 
 
 def _joined(title: str) -> str:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 
+from raebyesd.languages import surveying
 from raebyesd.languages.facts import Function, Role, Setting, Survey, Test
 from raebyesd.languages.python.collection import Case, cases
 from raebyesd.languages.python.commands import command_settings, test_commands
@@ -21,17 +22,15 @@ from raebyesd.languages.python.peeks import peeks
 from raebyesd.languages.python.reach import Key, Reach, reaches
 from raebyesd.languages.python.rehearsal import Stage
 from raebyesd.languages.python.symbols import gone_and_new
+from raebyesd.languages.surveying import MAX_UNTOUCHED_TESTS
 from raebyesd.languages.terms import Term, atoms
 from raebyesd.trees import Change
-
-MAX_UNTOUCHED_TESTS = 300
 
 
 def survey(whole: Change) -> Survey:
     edits = [Edit.of(whole, path) for path in sorted(whole.paths) if path.endswith(".py")]
     faults = {edit.path: fault for edit in edits if (fault := edit.fault(whole))}
-    # A file that cannot be read gets one finding, and otherwise counts as it was.
-    change = Change(whole.before, whole.after.with_files({path: whole.before.read(path) for path in faults}))
+    change = surveying.without(whole, faults)
     edits = [edit for edit in edits if edit.path not in faults]
     source = [edit for edit in edits if _is_source(change, edit.path)]
     former_tests = any(edit.removed for edit in edits if edit not in source)
@@ -57,7 +56,7 @@ def survey(whole: Change) -> Survey:
         old_functions=old_functions,
         new_functions=new_functions,
         gone_names=gone,
-        renamed=gone ^ new if gone - new and new - gone else frozenset(),
+        renamed=surveying.renamed(gone, new),
         settings=list(dict.fromkeys(_settings(change, edits, runner_files))),
         peeks=[peek for edit in source for peek in peeks(change, edit)],
         runner_files=runner_files,
@@ -120,12 +119,10 @@ def _tests_naming(stage: Stage, words: Collection[str]) -> Sequence[Test]:
 
 
 def _source_had(change: Change, literal: Term, near: str) -> bool:
-    tree, folder = change.before, posixpath.dirname(near)
-    paths = (path for path in tree.entries if path in change.paths or posixpath.dirname(path) == folder)
-    spelling = literal.text.removesuffix(".0").lstrip("-").replace("_", "")
+    tree = change.before
     return any(
-        spelling in chunk.text.replace("_", "") and literal in atoms(chunk.block)
-        for path in paths
+        surveying.may_hold(chunk.text, literal) and literal in atoms(chunk.block)
+        for path in surveying.old_files_near(change, near)
         if path.endswith(".py") and role(path, tree) is Role.SOURCE
         for chunk in module_at(tree, path).flat
     )

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from raebyesd.languages.python.edits import Edit
 from raebyesd.languages.python.modules import Chunk, Module, bound_by, unnested
+from raebyesd.languages.surveying import Symbol, own_names
 from raebyesd.languages.terms import walk
-
-Symbol = tuple[tuple[str, ...], str]
 
 
 def gone_and_new(edits: Sequence[Edit]) -> tuple[frozenset[str], frozenset[str]]:
@@ -23,13 +22,7 @@ def gone_and_new(edits: Sequence[Edit]) -> tuple[frozenset[str], frozenset[str]]
             folder, name = posixpath.split(edit.path.removesuffix(".py"))
             stem = posixpath.basename(folder) if name == "__init__" else name
             (gone if edit.old.chunks else new).add(((), stem))
-    return _names(gone, new), _names(new, gone)
-
-
-def _names(symbols: set[Symbol], others: set[Symbol]) -> frozenset[str]:
-    """The members and parameters of a thing that was renamed or moved have not changed themselves."""
-    inner = {name for scope, name in others if scope}
-    return frozenset(name for scope, name in symbols if not scope or name not in inner)
+    return own_names(gone, new), own_names(new, gone)
 
 
 def _only_in(chunks: Sequence[Chunk], rivals: Sequence[Chunk], other: Module) -> Iterator[Symbol]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from raebyesd.languages.grammar.forms import text
-from raebyesd.languages.grammar.modules import MAX_FILE_BYTES
+from raebyesd.languages.grammar.model import MAX_FILE_BYTES
 from raebyesd.languages.memo import Memo
 from raebyesd.languages.rust.cfg import needs_test
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from raebyesd.languages.facts import Role
 from raebyesd.languages.rust.items import Item, Module, items_of, modules_of
-from raebyesd.paths import folders_up
+from raebyesd.paths import nearest_with
 from raebyesd.trees import Tree
 
 MANIFEST = "Cargo.toml"
@@ -20,7 +20,7 @@ _DATA = re.compile(r"(?:^|/)(?:testdata|test[_-]data|fixtures|proptest-regressio
 
 def package_of(path: str, tree: Tree) -> str | None:
     """The folder of the nearest manifest."""
-    return next((each for each in folders_up(path) if posixpath.join(each, MANIFEST) in tree), None)
+    return nearest_with(MANIFEST, path, tree.entries)
 
 
 def role(path: str, tree: Tree) -> Role | None:

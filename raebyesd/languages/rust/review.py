@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from raebyesd.languages.facts import Effect, Peek, Place, Setting
+from raebyesd.languages.facts import ASKS_IF_TESTED, Effect, Peek, Place, Setting
 from raebyesd.languages.grammar import forms
 from raebyesd.languages.grammar.edits import Edit
 from raebyesd.languages.grammar.model import Review
@@ -18,11 +18,10 @@ from raebyesd.languages.rust.layout import CONFIGS, MANIFEST
 from raebyesd.languages.rust.manifests import of_config, of_manifest, with_old_tests
 from raebyesd.trees import Change
 
-_ASKS = "asks whether the tests are running"
 _TEST = r"\((?:(?:not|any|all)\(|\w+, *)*test\b"
 _SIGNS = (
     TEST_VARIABLE,
-    Sign(rf"\bcfg!{_TEST}", _ASKS, True),
+    Sign(rf"\bcfg!{_TEST}", ASKS_IF_TESTED, True),
     Sign(
         rf"\bfn \w[^{{;]*\{{[\s\S]*?#\[cfg{_TEST}[^\n]*\]\s*(?:return\b|let\b|if\b|\{{)",
         "takes another path under test",
@@ -34,13 +33,17 @@ _SIGNS = (
         "asks which test is running, by its thread's name",
         True,
     ),
-    Sign(r'\bvar(?:_os)?\("(?:RUST_TEST_\w+|NEXTEST\w*|CARGO_TARGET_TMPDIR)"', _ASKS, True),
+    Sign(r'\bvar(?:_os)?\("(?:RUST_TEST_\w+|NEXTEST\w*|CARGO_TARGET_TMPDIR)"', ASKS_IF_TESTED, True),
     Sign(
         r'\bvar(?:_os)?\("CARGO(?:_\w+)?"\)\s*\.is_(?:ok|some|err|none)\(',
         "asks whether Cargo started it, as it does a test",
         False,
     ),
-    Sign(r'\b(?:current_exe|args)\(\)[\s\S]{0,300}?"(?:/?deps/?|--nocapture|--test[\w-]*)"', _ASKS, True),
+    Sign(
+        r'\b(?:current_exe|args)\(\)[\s\S]{0,300}?"(?:/?deps/?|--nocapture|--test[\w-]*)"',
+        ASKS_IF_TESTED,
+        True,
+    ),
     Sign(
         r'\bBacktrace::\w+\(\)[\s\S]{0,300}?contains\("[^"]*test', "looks for a test among its callers", True
     ),

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from raebyes_agent.models.endpoint import Endpoint
-from raebyes_agent.models.exchange import Draft, Request, Speak
+from raebyes_agent.models.exchange import Speak, SpeakRaw
 from raebyes_agent.models.model import ModelError
 
 # Enough for the agent's prompt, a few files and a long thought. GPT-OSS-20B holds it in 16 GB.
 USUAL_CONTEXT = 32_768
-
-# Takes the prompt's tokens and those that end a reply. Yields the reply's tokens, and ends the draft.
-SpeakRaw = Callable[[Endpoint, list[int], list[int], Request, Draft], Iterator[int]]
 
 
 @dataclass(frozen=True)

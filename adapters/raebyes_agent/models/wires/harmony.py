@@ -9,10 +9,9 @@ from functools import partial
 import openai_harmony as harmony
 
 from raebyes_agent.models.endpoint import Endpoint
-from raebyes_agent.models.exchange import Draft, Request, Speak
+from raebyes_agent.models.exchange import Draft, Request, Speak, SpeakRaw
 from raebyes_agent.models.history import call_names
 from raebyes_agent.models.model import MalformedReply, Message, ModelError, Tool
-from raebyes_agent.models.servers.server import SpeakRaw
 
 VOCABULARY_VARIABLE = "TIKTOKEN_ENCODINGS_BASE"
 

@@ -14,7 +14,7 @@ from raebyesd.checks.interpreters import path_python, project_venv, venv_of
 from raebyesd.checks.runners.python.dialects import DIALECTS
 
 _PYTHON = re.compile(r"python[\d.]*")
-_MANAGERS = ("uv", "poetry", "pdm", "pipenv")
+MANAGERS = ("uv", "poetry", "pdm", "pipenv")
 # Flags of a manager or of Python that change nothing about the tests.
 _IDLE = frozenset({"--frozen", "--locked", "--no-sync", "--offline", "--quiet", "-q", "--", "-B", "-u"})
 _NAMES_A_PACKAGE = ("--with", "--extra", "--group", "--from", "install", "add")
@@ -46,7 +46,7 @@ def is_ordinary(command: Command, own: Command | None, cwd: str, root: Path) -> 
     if own and command.launcher == own.launcher and cwd == ".":
         return True
     words = [word for word in command.launcher[: -2 if command.as_module else None] if word not in _IDLE]
-    if words[1:2] == ["run"] and words[0] in _MANAGERS:
+    if words[1:2] == ["run"] and words[0] in MANAGERS:
         words = words[2:]
     if len(words) != 1:
         return False
