@@ -1,1 +1,1 @@
-"""Aids for small models: the slicer, repair hints and the tournament."""
+"""Aids for small models: the slicer and repair hints."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from raebyesd.languages.grammar import forms
-from raebyesd.languages.grammar.modules import MAX_FILE_BYTES
+from raebyesd.languages.grammar.model import MAX_FILE_BYTES
 from raebyesd.languages.rust.cfg import holds
 from raebyesd.languages.rust.doctests import docs_of, doctests_of
 from raebyesd.languages.rust.items import COMMENTS, Item, items_of
