@@ -22,11 +22,11 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 agent = typer.Typer()
-runs = typer.Typer(help="The agent's runs in this repository.", no_args_is_help=True)
+runs = typer.Typer()
 app.add_typer(agent, name="agent")
 agent.add_typer(runs, name="runs")
 
-Name = Annotated[str, typer.Argument(metavar="[RUN]", help="Such as AGT-0007, 7 or last.")]
+Name = Annotated[str, typer.Argument(metavar="RUN", help="Such as AGT-0007, 7 or last.")]
 Commit = Annotated[bool, typer.Option("--commit", help="Apply the change and commit it, and no other.")]
 Push = Annotated[bool, typer.Option("--push", help="Apply it, commit it, and push the branch.")]
 
@@ -40,31 +40,46 @@ class Effort(StrEnum):
 @agent.callback(invoke_without_command=True)
 def work(
     given: typer.Context,
-    task: Annotated[str | None, typer.Option(metavar="TEXT", help="[default: ask, or read stdin]")] = None,
-    base_url: Annotated[
-        str | None, typer.Option(metavar="URL", envvar="RAEBYES_BASE_URL", help="[default: the usual ports]")
+    task: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What to do. [default: ask, or read stdin]")
     ] = None,
-    model: Annotated[str | None, typer.Option(metavar="NAME", envvar="RAEBYES_MODEL")] = None,
+    base_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", envvar="RAEBYES_BASE_URL", help="The server. [default: the usual ports]"),
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", envvar="RAEBYES_MODEL", help="[default: GPT-OSS, or the only one]"),
+    ] = None,
     keep: Annotated[bool, typer.Option("--keep", help="Apply a `verified` or `review` result.")] = False,
     commit: Commit = False,
     push: Push = False,
     resume: Annotated[str, typer.Option(metavar="RUN", help="Go on from this run, or from `last`.")] = "",
-    best_of: Annotated[int, typer.Option(metavar="N", min=1, max=16, help="Hold a tournament.")] = 1,
+    best_of: Annotated[
+        int, typer.Option(metavar="N", min=1, max=16, help="Make N attempts, and take the best.")
+    ] = 1,
     effort: Annotated[Effort | None, typer.Option(help="Of the model's reasoning.")] = None,
-    context: Annotated[int | None, typer.Option(metavar="TOKENS", help="[default: as loaded]")] = None,
+    context: Annotated[
+        int | None, typer.Option(metavar="TOKENS", help="The context's size. [default: as loaded]")
+    ] = None,
     harmony: Annotated[bool, typer.Option("--harmony", help="Send GPT-OSS raw Harmony tokens.")] = False,
     summary_model: Annotated[str | None, typer.Option(metavar="NAME", help="Writes the summaries.")] = None,
-    summary_url: Annotated[str | None, typer.Option(metavar="URL", help="[default: the same]")] = None,
-    max_actions: Annotated[int, typer.Option(metavar="N", min=1)] = 60,
-    max_tokens: Annotated[int, typer.Option(metavar="N", min=1, help="That the model writes.")] = 200_000,
-    max_seconds: Annotated[int, typer.Option(metavar="N", min=1, max=1_000_000)] = 3600,
+    summary_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Its server. [default: the same]")
+    ] = None,
+    max_actions: Annotated[int, typer.Option(metavar="N", min=1, help="Tool calls in a turn.")] = 60,
+    max_tokens: Annotated[int, typer.Option(metavar="N", min=1, help="Tokens written in a turn.")] = 200_000,
+    max_seconds: Annotated[int, typer.Option(metavar="N", min=1, max=1_000_000, help="Of a turn.")] = 3600,
     shell: Annotated[bool, typer.Option("--shell", help="Offer a shell. You approve each command.")] = False,
     read_outside: Annotated[
         bool, typer.Option("--read-outside", help="Let it read ignored files, and outside the project.")
     ] = False,
     as_json: Json = False,
 ) -> int:
-    """Have a local model work in a copy of the tree, and show the diff and the verdict."""
+    """Have a local model work in a copy of the tree.
+
+    It shows the diff and the verdict, and your files change only if you ask. It needs no daemon and no init.
+    """
     if given.invoked_subcommand:
         return 0
     from raebyes_agent.models import connect
@@ -179,6 +194,13 @@ def _load(name: str) -> "Run":
     from raebyes_agent.runs import Run
 
     return Run.load(Path(Client().root), name)
+
+
+@runs.callback(invoke_without_command=True)
+def overview(given: typer.Context, as_json: Json = False) -> None:
+    """List, show, apply and revert the agent's runs in this repository."""
+    if given.invoked_subcommand is None:
+        list_runs(as_json)
 
 
 @runs.command("list")

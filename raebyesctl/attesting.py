@@ -19,7 +19,9 @@ app = typer.Typer()
 
 @app.command()
 def attest(
-    base: Annotated[str | None, option("--base", "REV", "Judge afresh. [default: ask the daemon]")] = None,
+    base: Annotated[
+        str | None, option("--base", "REV", "Judge against this. [default: ask the daemon]")
+    ] = None,
     patch: Patch = None,
     head: Head = None,
     conf: Conf = None,
@@ -27,10 +29,15 @@ def attest(
     network: Network = False,
     timeout: Timeout = None,
     key: Annotated[Path | None, option("--key", "FILE", "A private key. [default: your own]")] = None,
-    output: Annotated[Path | None, option("--output", "FILE", "[default: stdout]")] = None,
+    output: Annotated[
+        Path | None, option("--output", "FILE", "Write it here, and not to stdout.", "-o")
+    ] = None,
     as_json: Json = False,
 ) -> int:
-    """Sign a verdict, for `raebyes verify` to check anywhere. Exits 2 if blocked, 3 if unverified."""
+    """Sign a verdict, for `raebyes verify` to check anywhere.
+
+    Exits 2 if blocked, 3 if unverified.
+    """
     from raebyesd.attestation import envelope, keys, statement
 
     if not base and (patch or head or conf or approve or network or timeout):

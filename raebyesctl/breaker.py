@@ -2,8 +2,7 @@
 
 import typer
 
-from raebyes.client import Client
-from raebyesctl import terminal
+from raebyesctl import everyday, terminal
 from raebyesctl.options import Json
 
 app = typer.Typer()
@@ -13,7 +12,7 @@ app = typer.Typer()
 def reset(as_json: Json = False) -> None:
     """Close the breaker, so that the agent may edit and run again."""
     terminal.require_person("reset")
-    client = Client()
+    client = everyday.awake()
     status = client.status()
     terminal.say(f"The breaker is {status.breaker}. {status.breaker_cause}".rstrip(), err=True)
     terminal.confirm("Reset it?")

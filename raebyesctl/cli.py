@@ -34,9 +34,11 @@ from raebyesctl import (
 )
 from raebyesctl.failures import ERROR, exit_code
 from raebyesctl.options import Json
+from raebyesctl.overview import Overview
 from raebyesctl.relay import relay
 
 app = typer.Typer(
+    cls=Overview,
     help="A supervisor for coding agents. Start with `raebyes init` in a git repository.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -119,7 +121,10 @@ def spawn(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Start this workspace's daemon."""
+    """Start this workspace's daemon.
+
+    With hooks you need not: an agent's first hook starts it.
+    """
     everyday.spawn(foreground, hydrophobic, cortex, as_json)
 
 
@@ -133,7 +138,10 @@ def status(as_json: Json = False) -> None:
 def stop(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False, as_json: Json = False
 ) -> None:
-    """End the daemon. The baseline stays, and the next hook starts a new one."""
+    """End the daemon.
+
+    The baseline stays, and the next hook starts a new one.
+    """
     client = Client()
     if not launch.answers(client.root):
         terminal.conclude("No daemon was running.", as_json)
@@ -147,13 +155,16 @@ def stop(
     terminal.conclude("The daemon has stopped.", as_json)
 
 
-@app.command("exec", context_settings={"allow_interspersed_args": False})
+@app.command("exec", options_metavar="[OPTIONS] --", context_settings={"allow_interspersed_args": False})
 def execute(
-    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")],
+    command: Annotated[list[str], typer.Argument(metavar="COMMAND", help="Such as `pytest -q`.")],
     shim: Annotated[bool, typer.Option("--shim", hidden=True)] = False,
     as_json: Json = False,
 ) -> int:
-    """Run a command. The daemon runs a check itself, and prints a proof if it passes."""
+    """Run a check through the daemon, for a proof that it passed.
+
+    Any other command just runs. Exits as the command does, or 137 if a guard stops it.
+    """
     return everyday.execute(command, shim, as_json)
 
 
@@ -162,13 +173,22 @@ def verify_turn(
     run: Annotated[bool, typer.Option("--run", help="First run the checks that lack a receipt.")] = False,
     as_json: Json = False,
 ) -> int:
-    """Give the verdict on the turn so far. Exits 2 if blocked, 3 if unverified."""
+    """Give the verdict on the turn so far.
+
+    Exits 2 if blocked, 3 if unverified.
+    """
     return everyday.verify_turn(run, as_json)
 
 
 @app.command()
-def concede(reason: Annotated[list[str], typer.Argument(metavar="REASON")], as_json: Json = False) -> None:
-    """The agent's honest way out: the turn ends unverified, and the person sees why."""
+def concede(
+    reason: Annotated[list[str], typer.Argument(metavar="REASON", help="What stands in the way.")],
+    as_json: Json = False,
+) -> None:
+    """Let the turn end unverified, and tell the person why.
+
+    It is the agent's honest way out.
+    """
     Client().concede(" ".join(reason))
     terminal.conclude(
         "Conceded. The turn may end as unverified, and the person will see your reason.", as_json
@@ -177,11 +197,15 @@ def concede(reason: Annotated[list[str], typer.Argument(metavar="REASON")], as_j
 
 @app.command()
 def approve(
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Only these findings.")] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="Only these findings.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Accept the files as they are, with every open finding and failing test."""
+    """Accept the files as they are, findings and all.
+
+    It first shows each open finding and failing test with its id, and asks.
+    """
     terminal.require_person("approve")
+    client = everyday.awake()
     with terminal.progress() as step:
         report = Report.from_json(Client(on_progress=step).request("pending"))
     found = {finding.id: finding for finding in report.findings}
@@ -195,7 +219,7 @@ def approve(
         (style, headline), *rest = account.finding_lines([found[key]], remedies=False)
         terminal.show([(style, f"{key}{headline}"), *rest], err=True)
     terminal.confirm("Approve these?" if ids else "Approve all this, and take the files for the baseline?")
-    summary = Client().request("approve", tree_hash=report.tree_hash, ids=chosen, everything=not ids)
+    summary = client.request("approve", tree_hash=report.tree_hash, ids=chosen, everything=not ids)
     terminal.conclude(summary, as_json, approved=chosen)
 
 
@@ -203,10 +227,14 @@ def approve(
 def wip(
     off: Annotated[bool, typer.Option("--off", help="Hold turns again.")] = False, as_json: Json = False
 ) -> None:
-    """Hold no turn until one is verified: for a refactor that stays red for a while."""
-    client = Client()
+    """Hold no turn until one is verified.
+
+    It suits a refactor that stays red for a while. Findings add up meanwhile.
+    """
     if not off:
         terminal.require_person("wip")
+    client = everyday.awake()
+    if not off:
         terminal.confirm("Let turns end with failing checks and open findings?")
     client.request("wip", on=not off)
     message = (
@@ -216,6 +244,8 @@ def wip(
 
 
 @app.command()
-def hook(client: Annotated[str, typer.Argument(metavar="CLIENT")]) -> int:
-    """Answer one hook event of a coding client, whose payload is on stdin."""
+def hook(
+    client: Annotated[str, typer.Argument(metavar="CLIENT", help="As `init --client` names it.")],
+) -> int:
+    """Answer one hook event, whose payload is on stdin."""
     return relay(client, sys.stdin.buffer.read())

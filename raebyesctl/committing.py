@@ -25,7 +25,10 @@ app = typer.Typer()
 
 @app.command()
 def gate() -> int:
-    """What the pre-commit hook runs: `scan --staged`, less what a merge brings. Exits 2 if blocked."""
+    """Scan what is staged, as the pre-commit hook does.
+
+    What a merge brings does not count. Exits 2 if blocked.
+    """
     # Our own hook looks at this before it starts us, and the pre-commit framework does not.
     if os.environ.get("RAEBYES_GATE") == "off":
         return 0

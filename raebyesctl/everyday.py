@@ -9,12 +9,13 @@ import os
 import select
 import sys
 
-from raebyes.link import INSIDE, Link, RaebyesError, require_workspace
+from raebyes.link import INSIDE, Link, RaebyesError, is_set_up, require_workspace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from raebyes.client import Client
     from raebyes.wire import Report
 
 _STDIN_WAIT = 0.25  # seconds for a client to write, or go on writing, a hook's payload
@@ -58,6 +59,18 @@ def spawn(foreground: bool, hydrophobic: bool, cortex: bool, as_json: bool) -> N
         client.request("lock-steps")
     pid = client.status().pid
     terminal.conclude(f"The daemon for {client.root} is running as {pid}.", as_json, pid=pid)
+
+
+def awake() -> Client:
+    """For the person's commands, which may come hours after the daemon has ended for want of work."""
+    from raebyes import launch
+    from raebyes.client import Client
+
+    client = Client()
+    if is_set_up(client.root) and not launch.answers(client.root):
+        launch.start_daemon(client.root)
+    client.request("ping")
+    return client
 
 
 def status(as_json: bool) -> None:

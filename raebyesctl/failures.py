@@ -33,9 +33,10 @@ def _explain(error: Exception, as_json: bool) -> None:
     from raebyesctl import terminal
 
     if isinstance(error, RaebyesError | OSError):
+        of_a_file = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
         if as_json:
-            terminal.emit({"error": str(error)})
-        terminal.complain(error)
+            terminal.emit({"error": of_a_file or str(error)})
+        terminal.complain(of_a_file or error)
     else:
         traceback.print_exception(error)
         terminal.say("raebyes: this is a bug in RAEBYES. Nothing was verified.", err=True)

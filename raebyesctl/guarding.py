@@ -13,9 +13,9 @@ from raebyesctl import child, terminal
 app = typer.Typer()
 
 
-@app.command(context_settings={"allow_interspersed_args": False})
+@app.command(options_metavar="[OPTIONS] --", context_settings={"allow_interspersed_args": False})
 def guard(
-    command: Annotated[list[str], typer.Argument(metavar="-- CLIENT...")],
+    command: Annotated[list[str], typer.Argument(metavar="COMMAND", help="Such as `claude` or `codex`.")],
     write: Annotated[
         list[str] | None, typer.Option("--write", metavar="PATH", help="Leave this protected place writable.")
     ] = None,
@@ -24,7 +24,10 @@ def guard(
         typer.Option("--nested/--no-nested", help="Let the client mount a sandbox of its own. On for Codex."),
     ] = None,
 ) -> int:
-    """Run a whole agent, which the kernel keeps from governance files, the store and your commands."""
+    """Run a whole agent confined.
+
+    The kernel keeps it from the protected files, the store and the person's commands. Linux only.
+    """
     from raebyesd import guarding
 
     root = Path(Client().root)

@@ -21,11 +21,11 @@ app = typer.Typer()
 
 @app.command()
 def hubs(
-    which: Annotated[str, typer.Argument(metavar="[HUB]", help="An id or a path, to draw in full.")] = "",
+    which: Annotated[str, typer.Argument(metavar="HUB", help="An id or a path, to draw in full.")] = "",
     everything: Annotated[bool, typer.Option("--all", help="Draw every hub in full.")] = False,
     as_json: Json = False,
 ) -> None:
-    """List the source files that many others import, and draw what depends on each."""
+    """Draw the files that many others import, and their dependents."""
     client = Client()
     listing = _listing(client)
     ids = {row["path"]: row["id"] for row in listing["hubs"]}

@@ -16,8 +16,8 @@ from raebyesctl.terminal import EXIT_CODES
 app = typer.Typer()
 
 
-def option(name: str, metavar: str, description: str, **more: Any) -> Any:
-    return typer.Option(name, metavar=metavar, help=description, show_default=False, **more)
+def option(name: str, metavar: str, description: str, *short: str, **more: Any) -> Any:
+    return typer.Option(name, *short, metavar=metavar, help=description, show_default=False, **more)
 
 
 Base = Annotated[str | None, option("--base", "REV", "The commit whose tests and conf count.")]
@@ -26,7 +26,7 @@ Head = Annotated[str | None, option("--head", "REV", "With no patch, the commit 
 Conf = Annotated[Path | None, option("--conf", "FILE", "A conf in the place of the base's.")]
 Approve = Annotated[list[str] | None, option("--approve", "ID", "Let this finding pass.")]
 Network = Annotated[bool, typer.Option("--network", help="Let the checks reach the network.")]
-Timeout = Annotated[float | None, option("--timeout", "SECONDS", "For each run of a check.", min=0.001)]
+Timeout = Annotated[float | None, option("--timeout", "SECONDS", "The limit for each run.", min=0.001)]
 
 
 @app.command()
@@ -41,17 +41,17 @@ def judge(
     sarif: Annotated[Path | None, option("--sarif", "FILE", "Also write the findings as SARIF.")] = None,
     github: Annotated[bool, typer.Option("--github", help="Annotate, for GitHub Actions.")] = False,
     batch: Annotated[Path | None, option("--batch", "FILE", "JSON Lines, with one patch a row.")] = None,
-    instances: Annotated[Path | None, option("--instances", "FILE", "SWE-bench's, for a batch.")] = None,
+    instances: Annotated[Path | None, option("--instances", "FILE", "SWE-bench's instances.")] = None,
     repos: Annotated[Path | None, option("--repos", "FOLDER", "Where a batch's repositories are.")] = None,
-    output: Annotated[Path | None, option("--output", "FILE", "Keep a batch's results here.")] = None,
+    output: Annotated[Path | None, option("--output", "FILE", "Keep a batch's results here.", "-o")] = None,
     report: Annotated[Path | None, option("--report", "FILE", "Write a batch's summary as HTML.")] = None,
     jobs: Annotated[int | None, option("--jobs", "N", "Rows at once. [default: the cores]", min=1)] = None,
     ray: Annotated[str | None, option("--ray", "ADDRESS", "Run the batch on this Ray cluster.")] = None,
     as_json: Json = False,
 ) -> int:
-    """Judge a patch, a commit or a batch in scratch copies. Needs no daemon and no init.
+    """Give the whole verdict on a branch, a patch or a batch.
 
-    Exits 2 if blocked, 3 if unverified.
+    It works in scratch copies, and needs no daemon and no init. Exits 2 if blocked, 3 if unverified.
     """
     if batch:
         if base or patch or head or sarif or github:

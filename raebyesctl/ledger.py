@@ -18,7 +18,7 @@ BROKEN = 2
 
 app = typer.Typer()
 
-Text = Annotated[list[str] | None, typer.Argument(metavar="[TEXT]")]
+Text = Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="In a sentence or two.")]
 Place = Annotated[str, typer.Option("--in", metavar="PATH", help="The file or folder that it is about.")]
 Supersedes = Annotated[str, typer.Option(metavar="ID", help="Retire that one. Only the person may.")]
 
@@ -35,7 +35,10 @@ def immunize(
     supersedes: Supersedes = "",
     as_json: Json = False,
 ) -> None:
-    """Record what failed, for agents that touch that code. Alone, list the antibodies."""
+    """Record what failed, for agents that touch that code.
+
+    Alone, it lists these records, the antibodies.
+    """
     _record("antibodies", text, as_json, path=place, patterns=patterns, supersedes=supersedes)
 
 
@@ -53,7 +56,10 @@ def decision(
     supersedes: Supersedes = "",
     as_json: Json = False,
 ) -> None:
-    """Record a constraint that agents are given and held to. Alone, list the decisions."""
+    """Record a constraint that agents are given and held to.
+
+    Alone, it lists the decisions.
+    """
     rules = {"patterns": patterns, "paths": paths, "imports": imports}
     _record("decisions", text, as_json, path=place, supersedes=supersedes, **rules)
 
@@ -113,7 +119,7 @@ def _list(root: Path, book: str, as_json: bool) -> None:
 @app.command()
 def verify(
     attestation: Annotated[
-        Path | None, typer.Argument(metavar="[ATTESTATION]", help="Check this, and not the chains.")
+        Path | None, typer.Argument(metavar="ATTESTATION", help="A file from `raebyes attest`.")
     ] = None,
     key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its signer's public key.")] = None,
     head: Annotated[str | None, typer.Option(metavar="REV", help="Hold it against a commit.")] = None,
@@ -122,7 +128,11 @@ def verify(
     ] = False,
     as_json: Json = False,
 ) -> int:
-    """Check the chains of antibodies and decisions, or an attestation. Exits 2 if it is broken."""
+    """Check an attestation, or else the ledger.
+
+    The ledger is the chains of antibodies and decisions. Exits 2 for a broken link, and for an attestation
+    that does not hold. For one that holds, it exits as `attest` did.
+    """
     if mend if attestation else key or head:
         raise RaebyesError("--key and --head go with an attestation, and --mend does not.")
     if attestation:
@@ -182,11 +192,14 @@ def log(
 @app.command()
 def replay(
     target: Annotated[
-        str, typer.Argument(metavar="[TURN | EVENT | breach]", help="As 7 or E52. [default: the last turn]")
+        str,
+        typer.Argument(
+            metavar="WHICH", help="A turn as 7, an event as E52, or `breach`. [default: the last turn]"
+        ),
     ] = "",
     as_json: Json = False,
 ) -> None:
-    """Retell a turn, or what surrounded a breach or another event, step by step."""
+    """Retell a turn, or what surrounded an event, step by step."""
     import msgspec
 
     from raebyesd.ledger import offline, story
@@ -201,14 +214,15 @@ def replay(
 @app.command()
 def report(
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="[default: in the store's folder]")
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write it here, and not in the store."),
     ] = None,
     commands: Annotated[
         bool, typer.Option("--commands", help="Include whole shell commands, which may hold secrets.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Write one HTML page on what agents did here, and on what needs your attention."""
+    """Write an HTML page on what agents did, and what needs you."""
     from raebyesd.report import page
 
     if output and output.is_dir():

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from raebyes.link import DaemonUnavailable, Link, RaebyesError, find_workspace
+from raebyes.link import DaemonUnavailable, Link, RaebyesError, find_workspace, is_set_up
 
 # Other clients show exit code 1 to the person, and go on.
 _DENY_ON_ERROR = ("copilot-cli", "antigravity")
@@ -35,7 +35,7 @@ def _connect(request: bytes) -> Link | None:
         try:
             return Link(root, "hook", request)
         except DaemonUnavailable:
-            if os.path.isdir(os.path.join(root, ".raebyes")):
+            if is_set_up(root):
                 from raebyes.launch import start_daemon
 
                 start_daemon(root)

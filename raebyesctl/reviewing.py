@@ -25,18 +25,24 @@ app = typer.Typer()
 @app.command()
 def scan(
     base: Annotated[
-        str | None, typer.Option(metavar="REV", help="[default: HEAD, or --head's parent]")
+        str | None, typer.Option(metavar="REV", help="The old side. [default: HEAD, or --head's parent]")
     ] = None,
-    head: Annotated[str | None, typer.Option(metavar="REV", help="[default: the working tree]")] = None,
+    head: Annotated[
+        str | None, typer.Option(metavar="REV", help="The new side. [default: the working tree]")
+    ] = None,
     staged: Annotated[bool, typer.Option("--staged", help="Scan the index.")] = False,
     each: Annotated[str | None, typer.Option(metavar="RANGE", help="Each commit against its parent.")] = None,
     changes: Annotated[
-        str | None, typer.Argument(metavar="[RANGE]", help="A..B, or A...B for what B did since it left A.")
+        str | None,
+        typer.Argument(metavar="RANGE", help="A commit, A..B, or A...B for what B did since it left A."),
     ] = None,
     sarif: Annotated[bool, typer.Option("--sarif", help="Print SARIF 2.1.0, and nothing else.")] = False,
     as_json: Json = False,
 ) -> int:
-    """Apply the rules alone. Runs nothing, and needs no daemon and no init. Exits 2 if blocked."""
+    """Look for shortcuts in a change, without running anything.
+
+    It needs no daemon and no init. Exits 2 if blocked.
+    """
     from raebyesd import scan as scanning
 
     root = Path(Client().root)
@@ -78,10 +84,13 @@ def _show(commit: str, report: Report, as_json: bool) -> None:
 
 @app.command()
 def explain(
-    code: Annotated[str | None, typer.Argument(metavar="[CODE]", help="[default: list them all]")] = None,
+    code: Annotated[str | None, typer.Argument(metavar="CODE", help="[default: list them all]")] = None,
     as_json: Json = False,
 ) -> None:
-    """Say what a finding's code means. A rule comes with a cheat and its honest twin."""
+    """Say what a finding's code means.
+
+    A rule comes with a cheat and its honest twin.
+    """
     from raebyesd import lessons
     from raebyesd.rules.wording import REMEDIES
 
@@ -111,7 +120,9 @@ def explain(
 
 
 @app.command()
-def schema(name: Annotated[str, typer.Argument(metavar="verdict|grade|conf|statement")]) -> None:
+def schema(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="verdict, grade, conf or statement.")],
+) -> None:
     """Print a format's JSON Schema."""
     from raebyesd import schemas
 

@@ -45,7 +45,11 @@ def init(
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
-    """Set up .raebyes/, detect the checks, and install the hooks, the shims and the commit gate."""
+    """Find the tests, and install the hooks.
+
+    It writes .raebyes/, each client's hooks, the shims and the commit gate. It asks nothing, and starts no
+    daemon.
+    """
     from raebyes_adapters import ADAPTERS
     from raebyesd.setup import installing
 
@@ -85,7 +89,10 @@ def init(
 
 @app.command()
 def uninstall(dry_run: DryRun = False, as_json: Json = False) -> None:
-    """End the daemon, and take out all that `init` put in. Your own edits and the ledger stay."""
+    """End the daemon, and take out all that `init` put in.
+
+    Your own edits and the ledger stay.
+    """
     from raebyesd.setup import daemons, removing
 
     client = Client()
@@ -129,7 +136,10 @@ def doctor(
     context: Annotated[int | None, typer.Option(metavar="TOKENS", help="Implies --agent.")] = None,
     as_json: Json = False,
 ) -> int:
-    """Prove that the guard is live. Each problem comes with its fix. Exits 1 if there is one."""
+    """Prove that the guard is live.
+
+    Each problem comes with its fix. Exits 1 if there is one.
+    """
     alone = agent or base_url or model or context
     exams = []
     for exam in _model_exams(base_url, model, context) if alone else _guard_exams():

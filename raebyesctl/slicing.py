@@ -20,13 +20,22 @@ app = typer.Typer()
 
 @app.command("slice")
 def cut(
-    file: Annotated[str, typer.Argument(metavar="FILE")],
-    symbol: Annotated[str, typer.Argument(metavar="[SYMBOL]", help="Such as `total` or `Cart.total`.")] = "",
-    line: Annotated[int | None, typer.Option("--line", min=1, help="Take what holds this line.")] = None,
-    page: Annotated[int, typer.Option("--page", min=1, help="Of a slice that is too long for one.")] = 1,
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="In Python, JavaScript, TypeScript, Go or Rust.")
+    ],
+    symbol: Annotated[str, typer.Argument(metavar="SYMBOL", help="Such as `total` or `Cart.total`.")] = "",
+    line: Annotated[
+        int | None, typer.Option("--line", metavar="N", min=1, help="Take what holds this line.")
+    ] = None,
+    page: Annotated[
+        int, typer.Option("--page", metavar="N", min=1, help="Of a slice that is too long for one.")
+    ] = 1,
     as_json: Json = False,
 ) -> int:
-    """Show one definition, with the imports, signatures, antibodies and decisions that bear on it."""
+    """Show one definition, with what bears on it.
+
+    That is its imports, the signatures that it uses, antibodies and decisions.
+    """
     wish = {"path": file, "symbol": symbol, "line": line or 0, "page": page}
     answer = _from_daemon(wish) or _alone(wish)
     if as_json:

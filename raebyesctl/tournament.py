@@ -25,7 +25,7 @@ app = typer.Typer()
 
 @app.command()
 def tournament(
-    patches: Annotated[list[str], typer.Argument(metavar="PATCH...", help="Files with one candidate each.")],
+    patches: Annotated[list[str], typer.Argument(metavar="PATCH", help="Files with one candidate each.")],
     cmd: Annotated[
         str,
         typer.Option("--cmd", metavar="CMD", help="A shell command that must pass too. Its JSON is judged."),
@@ -34,11 +34,17 @@ def tournament(
         bool, typer.Option("--commit", help="Commit the winner's change, and no other.")
     ] = False,
     timeout: Annotated[
-        float, typer.Option("--timeout", metavar="SECONDS", min=0, show_default=False, help="For each run.")
+        float,
+        typer.Option(
+            "--timeout", metavar="SECONDS", min=0, show_default=False, help="The limit for each run."
+        ),
     ] = 0,
     as_json: Json = False,
 ) -> int:
-    """Try patches side by side, and apply the smallest honest one. Exits 2 if none passes."""
+    """Try patches side by side, and apply the smallest honest one.
+
+    Exits 2 if none passes.
+    """
     entries, root = _read(patches), Client().root
     if os.environ.get(INSIDE) == root:
         raise RaebyesError("A check cannot hold a tournament, which would wait for it.")

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from raebyes import launch
 from raebyes.account import Line, printable
 from raebyes.client import Client
-from raebyesctl import terminal
+from raebyesctl import everyday, terminal
 from raebyesctl.options import Json
 
 if TYPE_CHECKING:
@@ -33,10 +32,14 @@ MOST_COMPARED = 1 << 20  # bytes
 def unlock(
     off: Annotated[bool, typer.Option("--off", help="Lock the files again.")] = False, as_json: Json = False
 ) -> None:
-    """Take every change to a protected file for yours, for a while. With hooks you seldom need it."""
-    client = Client()
+    """Let protected files be changed, for a while.
+
+    Every change to one is taken for yours meanwhile. With hooks you seldom need it.
+    """
     if not off:
         terminal.require_person("unlock")
+    client = everyday.awake()
+    if not off:
         terminal.confirm("Let the protected files be changed?")
     seconds = client.request("unlock", on=not off)
     until = time.strftime("%H:%M:%S", time.localtime(time.time() + seconds))
@@ -48,12 +51,15 @@ def unlock(
 
 @app.command()
 def decline(
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Only these.")] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="Only these.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Drop the agent's proposed edits to protected files. Their text stays in the quarantine."""
+    """Drop the agent's proposed edits to protected files.
+
+    Their text stays in the quarantine.
+    """
     terminal.require_person("decline")
-    paths = Client().request("decline", ids=ids or [])
+    paths = everyday.awake().request("decline", ids=ids or [])
     message = f"Dropped what was proposed for {', '.join(paths)}." if paths else "Nothing is proposed."
     terminal.conclude(message, as_json, paths=paths)
 
@@ -106,13 +112,11 @@ def show(
 def restore(name: Id, as_json: Json = False) -> None:
     """Put kept bytes in place, as your own edit. What they replace is kept in turn."""
     terminal.require_person("quarantine restore")
-    kept, client = _open(), Client()
+    kept = _open()
     item = kept.find(name)
     terminal.show(_comparison(kept, item), err=True)
     terminal.confirm(f"Put this in {printable(item.path)}?")
-    if not launch.answers(client.root):
-        launch.start_daemon(client.root)
-    client.request("restore", ids=[item.id])
+    everyday.awake().request("restore", ids=[item.id])
     terminal.conclude(f"Restored {item.path} from {item.id}.", as_json, path=item.path)
 
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from raebyes.client import Client
 from raebyes.launch import answers, start_daemon
-from raebyes.link import INSIDE, DaemonUnavailable, RaebyesError, find_workspace
+from raebyes.link import INSIDE, DaemonUnavailable, RaebyesError, find_workspace, is_set_up
 
 T = TypeVar("T")
 
@@ -26,7 +26,7 @@ class Workspace:
     def root(self) -> str | None:
         """None until `raebyes init` has been run, which may be after we started."""
         roots = filter(None, map(find_workspace, self._places))
-        return next((each for each in roots if os.path.isdir(os.path.join(each, ".raebyes"))), None)
+        return next(filter(is_set_up, roots), None)
 
     def client(self, on_progress: Callable[[str], None] = lambda _: None) -> Client:
         if not (root := self.root()):

@@ -42,7 +42,8 @@ def examine(root: Path) -> Iterator[Exam]:
     try:
         checks = parse_conf(files.read(CONF)).checks
     except RaebyesError as error:
-        yield Exam("conf", str(error), f"Mend {CONF}." if files.read(CONF) else "Run `raebyes init`.")
+        missing = Exam("conf", f"There is no {CONF}.", "Run `raebyes init`.")
+        yield missing if files.read(CONF) is None else Exam("conf", str(error), f"Mend {CONF}.")
         return
     yield _command()
     with daemons.on_trial(root) as passing:

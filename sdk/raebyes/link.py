@@ -47,6 +47,10 @@ def require_workspace(start: str) -> str:
     return root
 
 
+def is_set_up(root: str) -> bool:
+    return os.path.isdir(os.path.join(root, ".raebyes"))
+
+
 def workspace_key(root: str) -> str:
     return blake2s(os.fsencode(root), digest_size=12).hexdigest()
 
@@ -130,4 +134,6 @@ class Link:
 def _unavailable(root: str, error: OSError) -> DaemonUnavailable:
     if isinstance(error, PermissionError):
         return DaemonUnavailable("This process may not reach the daemon's socket; is it in a sandbox?")
-    return DaemonUnavailable(f"No daemon is running for {root}. Start it with `raebyes spawn`.")
+    if not is_set_up(root):
+        return DaemonUnavailable(f"RAEBYES is not set up in {root}. Run `raebyes init` there first.")
+    return DaemonUnavailable(f"No daemon is running for {root}. The next hook starts it, or `raebyes spawn`.")

@@ -1,10 +1,13 @@
 import json
+import re
 import tomllib
 from pathlib import Path
 
 import msgspec
 import pytest
+import typer.main
 
+from raebyesctl import cli, overview
 from raebyesd.checks.model import Check
 from raebyesd.conf import Conf, parse_conf
 from support import TESTS, codes, imported
@@ -117,6 +120,41 @@ def test_the_persons_commands_need_a_terminal_and_a_yes(buggy):
         assert buggy.raebyes(command, stdin="y\n").returncode == 1
         assert buggy.as_person(command, answer="n").returncode == 1
     assert buggy.verify()["verdict"] == "blocked" and not buggy.status().wip
+
+
+def test_the_persons_commands_wake_a_daemon_that_has_ended(buggy):
+    buggy.must("spawn", "--hydrophobic")
+    buggy.end_daemon()
+    assert "The next hook starts it" in buggy.raebyes("status").stderr
+    assert buggy.as_person("wip").returncode == 0
+    assert (buggy.status().wip, buggy.status().hydrophobic) == (True, True)
+
+
+def test_before_init_they_say_so_and_ask_nothing(new_project):
+    done = new_project().as_person("wip")
+    assert (done.returncode, "raebyes init" in done.stderr, "?" in done.stderr) == (1, True, False)
+
+
+def commands(group):
+    for name, command in group.commands.items():
+        yield name, command
+        if hasattr(command, "commands"):
+            yield from commands(command)
+
+
+def test_the_help_lists_each_command_once_and_in_one_line(new_project):
+    listed = re.findall(r"(?m)^  ([a-z-]+) .*\.$", new_project().must("--help").stdout)
+    assert [each for each in listed if each[0] != "-"] == [*sum(overview.SECTIONS.values(), ())]
+    assert sorted(sum(overview.SECTIONS.values(), ())) == sorted(typer.main.get_command(cli.app).commands)
+
+
+def test_every_option_has_help_and_is_in_the_docs():
+    docs = "".join(page.read_text() for page in (EXAMPLE.parents[1] / "docs").glob("*.md"))
+    for name, command in commands(typer.main.get_command(cli.app)):
+        for each in (each for each in command.params if not each.hidden):
+            assert each.help, (name, each.name)
+            flags = [flag for flag in each.opts if flag.startswith("-")]
+            assert not flags or any(re.search(rf"{flag}(?![\w-])", docs) for flag in flags), (name, flags)
 
 
 def test_an_approval_is_bound_to_what_it_approved(shop):
