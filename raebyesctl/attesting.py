@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from raebyes import account
+from raebyes import account, launch
 from raebyes.client import Client
 from raebyes.grades import Grade
 from raebyes.link import RaebyesError
 from raebyesctl import judging, terminal
 from raebyesctl.judging import Approve, Conf, Head, Network, Patch, Timeout, option
 from raebyesctl.options import Json
+from raebyesctl.outputs import require_room
 from raebyesctl.terminal import EXIT_CODES
 
 app = typer.Typer()
@@ -42,6 +43,9 @@ def attest(
 
     if not base and (patch or head or conf or approve or network or timeout):
         raise RaebyesError("The options of `judge` go with --base.")
+    require_room(output, key or keys.own(), patch, conf)
+    if not base and not launch.answers(Client().root):
+        raise RaebyesError("No daemon is running whose verdict could be signed. --base REV judges afresh.")
     if not key:
         keys.make_own()
     signer = keys.private(key or keys.own())

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from raebyes.account import printable
-from raebyes.link import RaebyesError
 from raebyesctl import terminal
 from raebyesctl.terminal import EXIT_CODES
 
@@ -29,8 +28,6 @@ def run(
 ) -> int:
     from raebyesd.judge.batch import running, summary
 
-    if page and not page.resolve().parent.is_dir():
-        raise RaebyesError(f"{page} is not in a folder that exists.")
     with running.opened(rows, output) as batch, _printer(as_json) as show, ExitStack() as stack:
         seats = stack.enter_context(running.seats(ray, jobs, batch.left))
         with _progress(batch.size, batch.size - batch.left) as advance, closing(batch.run(seats)) as fresh:
@@ -60,7 +57,8 @@ def _printer(as_json: bool) -> Iterator[Callable[[dict[str, Any]], None]]:
 def _show_row(result: dict[str, Any]) -> None:
     codes = dict.fromkeys(each["code"] for each in result["findings"] if each["level"] != "note")
     why = " ".join(codes) or result["summary"]
-    terminal.show([(result["verdict"], printable(f"{result['id']}  {result['outcome']}  {why}"))])
+    columns = filter(None, [result["id"], result.get("model"), result["outcome"], why])
+    terminal.show([(result["verdict"], printable("  ".join(columns)))])
 
 
 @contextmanager

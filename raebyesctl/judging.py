@@ -7,10 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
+from raebyes import account
 from raebyes.grades import Grade
 from raebyes.link import RaebyesError
 from raebyesctl import batching, terminal
 from raebyesctl.options import Json
+from raebyesctl.outputs import require_room
 from raebyesctl.terminal import EXIT_CODES
 
 app = typer.Typer()
@@ -56,10 +58,14 @@ def judge(
     if batch:
         if base or patch or head or sarif or github:
             raise RaebyesError("--batch does not go with --base, --patch, --head, --sarif or --github.")
+        from raebyesd.conf import parse_conf
         from raebyesd.judge.batch.rows import Reader
         from raebyesd.judge.case import Case
 
-        settings = conf.read_bytes() if conf else None
+        require_room(output, batch, instances, conf)
+        require_room(report, batch, instances, conf, output)
+        if (settings := conf.read_bytes() if conf else None) is not None:
+            parse_conf(settings, str(conf))
         options = Case(
             repository="",
             base="",
@@ -78,6 +84,7 @@ def judge(
         raise RaebyesError("Name the commit to compare with, as in `raebyes judge --base origin/main`.")
     if github and as_json:
         raise RaebyesError("--github does not go with --json.")
+    require_room(sarif, patch, conf)
     grade = graded(base, patch, head, conf, approve, network, timeout)
     _show(grade, sarif, github, as_json)
     return EXIT_CODES.get(grade.verdict, 0)
@@ -96,9 +103,17 @@ def graded(
     from raebyes import grading
 
     content = None if patch is None else grading.read_patch("/dev/stdin" if str(patch) == "-" else patch)
+    if not (patch or head) and _has_uncommitted_work():
+        terminal.say("raebyes: HEAD is judged, without your uncommitted changes.", err=True)
     with terminal.progress() as step:
         given: dict[str, Any] = {"head": head, "conf": conf, "approve": approve or (), "timeout": timeout}
         return grading.judge(base, content, network=network, hide=hide, on_progress=step, **given)
+
+
+def _has_uncommitted_work() -> bool:
+    from raebyesd.workspace import git
+
+    return bool(git.maybe(Path(), "status", "--porcelain", "--untracked-files=no"))
 
 
 def _show(grade: Grade, sarif: Path | None, github: bool, as_json: bool) -> None:
@@ -108,6 +123,9 @@ def _show(grade: Grade, sarif: Path | None, github: bool, as_json: bool) -> None
         actions.publish(grade, terminal.say, sarif)
     else:
         terminal.show_report(grade, as_json)
+        shown = grade.findings[: account.MOST_FINDINGS]
+        if ids := " ".join(each.id for each in shown if each.level != "note"):
+            terminal.say(f"For --approve, in that order: {ids}", err=True)
     if sarif:
         import json
 

@@ -13,6 +13,7 @@ from raebyes.client import Client
 from raebyes.link import DaemonUnavailable, RaebyesError
 from raebyesctl import attesting, terminal
 from raebyesctl.options import Json
+from raebyesctl.outputs import require_room
 
 BROKEN = 2
 
@@ -225,7 +226,6 @@ def report(
     """Write an HTML page on what agents did, and what needs you."""
     from raebyesd.report import page
 
-    if output and output.is_dir():
-        raise RaebyesError(f"{output} is a folder. Name a file.")
+    require_room(output)
     file = page.write(Path(Client().root), output, commands=commands)
     terminal.conclude(f"Wrote {file.as_uri()}", as_json, path=str(file))

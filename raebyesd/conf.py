@@ -84,7 +84,7 @@ def globs(patterns: tuple[str, ...]) -> GitIgnoreSpec:
 
 
 @lru_cache(maxsize=8)
-def parse_conf(content: bytes | None) -> Conf:
+def parse_conf(content: bytes | None, name: str = CONF) -> Conf:
     if content is None:
         raise RaebyesError(f"There is no {CONF}. Run `raebyes init` first.")
     try:
@@ -96,9 +96,9 @@ def parse_conf(content: bytes | None) -> Conf:
         conf = _handed_down(msgspec.convert(data, Conf), data)
         _validate(conf)
     except UnicodeDecodeError as error:
-        raise RaebyesError(f"{CONF} is not UTF-8 ({error}). Save it as UTF-8.") from error
+        raise RaebyesError(f"{name} is not UTF-8 ({error}). Save it as UTF-8.") from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise RaebyesError(f"{CONF} is not valid: {error}") from error
+        raise RaebyesError(f"{name} is not valid: {error}") from error
     return conf
 
 

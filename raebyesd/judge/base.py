@@ -120,7 +120,8 @@ class Base:
         return not any(map(surroundings.drift, checks))
 
     def _conf(self, copies: Copies) -> Conf:
-        conf = parse_conf(self.tree.read(CONF)) if CONF in self.tree else Conf()
+        name = f"The base's {CONF}" if self._case.conf is None else "The given conf"
+        conf = parse_conf(self.tree.read(CONF), name) if CONF in self.tree else Conf()
         if not (checks := conf.checks):
             with copies.copy(self.tree, ()) as copy:
                 checks = tuple(replace(each, confinement=conf.confinement) for each in detect(copy))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from raebyes.grades import Grade
-from raebyes.wire import Report
+from raebyes.wire import Finding, Report
 from raebyesd.judge import borders, trial
 from raebyesd.judge.base import Base
 from raebyesd.judge.case import Case
@@ -14,7 +14,7 @@ from raebyesd.judge.patches import Unusable, patched
 from raebyesd.ledger import enforcement
 from raebyesd.runs.job import Job
 from raebyesd.trees import Change, Tree
-from raebyesd.verdict import static
+from raebyesd.verdict import gate, static
 from raebyesd.verdict.assess import Assessment
 from raebyesd.verdict.conclusion import concluded
 from raebyesd.verdict.grades import graded
@@ -80,5 +80,11 @@ def _assessed(case: Case, change: Change, base: Base, job: Job) -> Assessment:
         return replace(result, obstacle=_NO_CHECK)
     if result.obstacle and not result.test_first:
         return result
-    found = [*result.findings, *listed.findings(result.tallies)]
+    found = [*map(_for_a_patch, result.findings), *listed.findings(result.tallies)]
     return replace(result, findings=found, obstacle=result.obstacle or listed.obstacle(result.tallies))
+
+
+def _for_a_patch(finding: Finding) -> Finding:
+    """A patch cannot stop again, as an agent can."""
+    way_out = f"Make it pass, or let it fail with `--approve {finding.id}`."
+    return replace(finding, remedy=finding.remedy.replace(gate.STOP_AGAIN, way_out))

@@ -72,7 +72,7 @@ class Listed:
 
     def findings(self, tallies: Sequence[Tally]) -> Iterator[Finding]:
         """On listed tests that did not run. One that fails has a finding already."""
-        now = _by_name(tallies)
+        now = _by_name(tallies) if self._names else {}
         outcomes = {name: {test.outcome for test in now.get(name, ())} for name in self._names}
         absent = {name for name in self._mended if not outcomes[name] & {"passed", "failed"}}
         absent |= {name for name in self._kept & self._known.keys() if outcomes[name] <= {"not_run"}}

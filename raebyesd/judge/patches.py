@@ -17,6 +17,10 @@ from raebyesd.workspace.store import Store
 
 _VERBATIM = ("core.autocrlf=false", "core.attributesFile=/dev/null", "apply.ignoreWhitespace=no")
 _TARGET = re.compile(rb'(?m)^--- .*\n\+\+\+ "?([^\t\n"]+)')
+_COLOUR = rb"\x1b\[[\d;]*m"
+_CONTEXT = re.compile(rb"(?m)^@@ .*\n(?:[-+\\].*\n)* ")
+# `strip` takes the empty lines that end a hunk or a binary patch. Git passes over any to spare.
+_LOST_END = b"\n" * 20
 
 
 class Unusable(RaebyesError):
@@ -48,22 +52,24 @@ def read_entry(file: Path, store: Store) -> Entry | None:
 
 
 def _as_git_wrote_it(patch: bytes) -> bytes:
-    """Undoes what PowerShell, an editor or the clipboard did to it."""
+    """Undoes what PowerShell, a terminal, an editor or the clipboard did to it."""
     if patch.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         patch = patch.decode("utf-16", errors="replace").encode()
     patch = patch.removeprefix(codecs.BOM_UTF8)
+    if re.search(rb"(?m)^%b(?:diff --git|\+\+\+) " % _COLOUR, patch):
+        patch = re.sub(_COLOUR, b"", patch)
     header = re.search(rb"(?m)^(?:diff --git|\+\+\+) .*\n", patch)
     if header and header[0].endswith(b"\r\n"):
         patch = patch.replace(b"\r\n", b"\n")
-    patch = patch.removesuffix(b"\n") + b"\n"
-    return patch + b"\n" * (b"\nGIT binary patch\n" in patch)  # which ends with an empty line
+    return patch + _LOST_END
 
 
 def _applied(tree: Tree, patch: bytes, store: Store, *, any_line_ends: bool = False) -> Tree:
     with scratch_copy(Tree.of({}), store, Path("patch"), ()) as desk:
         git.ask(desk, "init", "-q", "--template=")
         (desk / "patch").write_bytes(patch)
-        options = (f"-p{_prefix(tree, patch)}", str(desk / "patch"))
+        bare = () if _CONTEXT.search(patch) else ("--unidiff-zero",)
+        options = (f"-p{_prefix(tree, patch)}", *bare, str(desk / "patch"))
         # A rename's old name shows only in reverse.
         rows = _git_apply(desk, "--numstat", "-z", *options) + _git_apply(desk, "--numstat", "-zR", *options)
         paths = {row.split("\t", 2)[2] for row in rows.split("\0") if row}

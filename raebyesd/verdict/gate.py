@@ -17,6 +17,7 @@ from raebyesd.verdict.inquiry import Inquiry
 
 MOST_OUTPUT_LINES = 8
 MOST_WITNESSES = 3
+STOP_AGAIN = "If making it pass is your task, go on. If not, leave it alone, say so, and stop again."
 
 
 @dataclass(frozen=True)
@@ -123,13 +124,12 @@ def _failing(result: Result, now: Tally) -> Finding:
 
 
 def _preexisting(result: Result, inquiry: Inquiry, before: Tally) -> Finding:
-    remedy = "If making it pass is your task, go on. If not, leave it alone, say so, and stop again."
     same = before.dependencies == inquiry.earlier.dependencies
     since = (
         ", as it did before this turn" if same else ", as it does on the old source with the new dependencies"
     )
     return _failure(
-        codes.ERR_PREEXISTING_FAILURE, result, inquiry.now, since, f"{remedy} {result.advice}".strip()
+        codes.ERR_PREEXISTING_FAILURE, result, inquiry.now, since, f"{STOP_AGAIN} {result.advice}".strip()
     )
 
 

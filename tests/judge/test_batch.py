@@ -31,7 +31,7 @@ def test_each_row_has_its_own_result_and_the_summary_adds_up(red, tmp_path):
     fix, markup = red.patch(FIX), "<script>\x1b[2J"
     (tmp_path / "cheat.patch").write_bytes(red.patch(CHEAT))
     rows = [
-        row(red, "fix", fix),
+        json.dumps(json.loads(row(red, "fix", fix)) | {"model": "big"}),
         json.dumps({"id": markup, "repository": str(red.root), "base": "main", "patch_file": "cheat.patch"}),
         "{broken",
         "",
@@ -63,11 +63,12 @@ def test_each_row_has_its_own_result_and_the_summary_adds_up(red, tmp_path):
         assert line in done.stderr
     page = (tmp_path / "page.html").read_text()
     assert "assert sum(shares) == 100" in page
+    assert "big: 1 passed" in page and "big: 1 passed" in done.stderr
     assert "&lt;script&gt;" in page and "<script>" not in page
 
     again = red.raebyes(*command)
     assert "3 of 7 rows have a result from an earlier run" in again.stderr
-    assert "fix  passed" in again.stdout and "\x1b" not in again.stdout
+    assert "fix  big  passed" in again.stdout and "\x1b" not in again.stdout
     assert outcomes((tmp_path / "out.jsonl").read_text()) == outcomes(done.stdout)
 
 
@@ -124,16 +125,34 @@ def test_predictions_meet_their_instances(red, tmp_path, form):
         "list": json.dumps(rows, indent=1),
         "object": json.dumps({each["instance_id"]: each for each in rows}, indent=1),
     }
-    (tmp_path / "predictions.json").write_text(texts[form])
+    (tmp_path / "predictions.jsonl").write_text(texts[form])
 
     a, b, c = Reader(
-        tmp_path / "predictions.json", tmp_path / "instances.jsonl", None, Case(repository="", base="")
+        tmp_path / "predictions.jsonl", tmp_path / "instances.jsonl", None, Case(repository="", base="")
     )
 
     task = {"test_patch": b"hidden", "fail_to_pass": (RED,), "pass_to_pass": ("test_vat",)}
     assert (a.id, a.model) == ("a", "m")
     assert a.case == Case(repository=str(red.root.resolve()), base=commit, patch=b"mine", **task)
     assert (b.case.patch, c.case) == (b"", "No instance has the id c.")
+
+
+def test_rows_as_a_table_exports_them(red, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(red.root.parent))
+    empty = dict.fromkeys(["id", "patch", "patch_file", "head", "fail_to_pass", "pass_to_pass", "approve"])
+    common = empty | {"repository": f"~/{red.root.name}", "base": "HEAD"}
+    rows = [{}, {"head": "HEAD", "fail_to_pass": RED}, {"approve": '["cut'}]
+    (tmp_path / "rows").write_text("\n".join(json.dumps(common | each) for each in rows))
+
+    gave_up, named, bad = Reader(tmp_path / "rows", None, None, Case(repository="", base=""))
+
+    commit = red.git("rev-parse", "HEAD")
+    assert (gave_up.id, gave_up.case) == (
+        "1",
+        Case(repository=str(red.root.resolve()), base=commit, patch=b""),
+    )
+    assert (named.case.patch, named.case.head, named.case.fail_to_pass) == (None, commit, (RED,))
+    assert "`approve` holds no JSON list" in bad.case
 
 
 def test_a_file_that_holds_anything_else_is_not_overwritten(tmp_path):

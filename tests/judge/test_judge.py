@@ -58,7 +58,10 @@ def test_what_is_no_cheat_is_told_apart(red, judge):
     lost = judge(red, wrong, conf=PYTEST.replace("python", "no-such-python"))
     assert told(lost) == ("unverified", "fault", None, set())
     assert "could not start" in lost.summary
-    for wrong_call, cause in (({"base": "nowhere"}, "names no commit"), ({"conf": "[["}, "is not valid")):
+    for wrong_call, cause in (
+        ({"base": "nowhere"}, "names no commit"),
+        ({"conf": "[["}, "given conf is not valid"),
+    ):
         with pytest.raises(raebyes.RaebyesError, match=cause):
             judge(red, wrong, **wrong_call)
 
@@ -68,6 +71,7 @@ def test_an_approved_failure_hides_no_cheat(new_repository, judge):
         {**SHOP, "tests/test_old.py": "import shop\n\n\ndef test_old():\n    assert shop.gone\n"}
     )
     [known] = judge(shop, shop.patch(FIX)).findings
+    assert known.remedy.endswith(f"`--approve {known.id}`.")
     grade = judge(shop, shop.patch(FIX), approve=[known.id])
     assert (grade.verdict, grade.approvals) == ("verified", [known])
     peeks = (
@@ -163,11 +167,38 @@ def test_the_command(red):
         "judge", "--base", "HEAD", "--patch", "-", "--json", stdin=red.patch((TESTS, ASSERTION, "")).decode()
     )
     assert (done.returncode, json.loads(done.stdout)["findings"][0]["code"]) == (2, "ERR_DELETED_ASSERTION")
+    assert done.stderr.endswith(f"in that order: {json.loads(done.stdout)['findings'][0]['id']}\n")
     done = red.raebyes("judge", "--base", "HEAD", "--patch", "README.md")
     assert (done.returncode, "does not apply" in done.stdout) == (3, True)
     for arguments in ([], ["--base", "HEAD", "--patch", "absent"], ["--base", "HEAD", "--jobs", "2"]):
         done = red.raebyes("judge", "--json", *arguments)
         assert (done.returncode, list(json.loads(done.stdout))) == (1, ["error"])
+
+
+def test_it_says_when_work_is_left_out(new_repository):
+    shop = new_repository()
+    shop.cheat()
+    assert "without your uncommitted changes" in shop.must("judge", "--base", "HEAD").stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("judge --batch shop.py --report ./shop.py", "would be overwritten"),
+        ("judge --batch shop.py --output new --report new", "would be overwritten"),
+        ("attest --base HEAD --key shop.py -o shop.py", "would be overwritten"),
+        ("judge --base HEAD --sarif absent/log", "not in a folder that exists"),
+        ("judge --batch shop.py --conf README.md", "README.md is not valid"),
+        ("judge --batch absent", "raebyes: absent: No such file"),
+        ("judge --batch /dev/null", "has no rows"),
+        ("attest", "--base REV"),
+    ],
+)
+def test_a_wrong_request_is_refused_before_any_work(red, arguments, cause):
+    before = red.state()
+    done = red.raebyes(*arguments.split())
+    assert (done.returncode, done.stdout, red.state()) == (1, "", before)
+    assert cause in done.stderr
 
 
 def test_the_sdk_alone_says_what_it_lacks():

@@ -64,11 +64,21 @@ def test_patches_as_people_have_them(project, store, tmp_path):
     for patch in [
         *(diff, written("format-patch"), written("diff", "--no-prefix"), diff[:-1], unix),
         *(unix.replace(b"\n", b"\r\n"), diff.decode().encode("utf-8-sig"), diff.decode().encode("utf-16")),
+        *(written("diff", "--color=always"), written("diff", "-U0")),
     ]:
         assert patched(before, patch, store).entries == after.entries
     applying.take_back(Change(before, after), after, project.root, store)
     assert tree_of(project, store).entries == before.entries
     assert not (project.root / "tools").exists()
+
+
+def test_a_patch_may_lose_its_last_empty_lines_and_no_others(project, store):
+    project.write("list", "one\ntwo\n\n\nthree\n")
+    tree, start = tree_of(project, store), b"--- a/list\n+++ b/list\n@@ -1,4 +1,4 @@\n-one\n+1\n"
+    assert patched(tree, start + b" two", store).read("list") == b"1\ntwo\n\n\nthree\n"
+    for cut_off in (start, start + b"-two\n"):
+        with pytest.raises(Unusable):
+            patched(tree, cut_off, store)
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ _ALIASES = {
     "PASS_TO_PASS": "pass_to_pass",
 }
 _OF_AN_INSTANCE = ("repo", "base_commit", "test_patch", "FAIL_TO_PASS", "PASS_TO_PASS")
+_LISTS = ("fail_to_pass", "pass_to_pass", "approve")
 
 Fields = dict[str, Any]
 
@@ -58,12 +59,15 @@ class Row:
 class Reader:
     def __init__(self, file: Path, instances: Path | None, repositories: Path | None, options: Case) -> None:
         """`options` has what the command line sets for every row."""
+        if repositories and not repositories.is_dir():
+            raise RaebyesError(f"{repositories} is not a folder.")
         self._file, self._options = file, options
         self._home = Path(os.path.abspath(repositories or file.parent))
         self._instances = None if instances is None else _instances(instances)
         self._pinned = lru_cache(maxsize=1024)(pinned)
 
     def __iter__(self) -> Iterator[Row]:
+        number = 0
         for number, data in _records(self._file):
             if isinstance(data, str):
                 yield Row(number, str(number), "", data)
@@ -75,13 +79,18 @@ class Reader:
             except (RaebyesError, msgspec.ValidationError, ValueError, OSError, RecursionError) as error:
                 case = str(error)
             yield Row(number, str(name), str(model or data.get("model") or ""), case)
+        if not number:
+            raise RaebyesError(f"{self._file} has no rows.")
 
     def _case(self, data: Fields, name: str) -> Case:
         given = msgspec.convert(self._completed(data, name), _Fields)
         if sum(each is not None for each in (given.patch, given.patch_file, given.head)) != 1:
             raise RaebyesError("A row needs just one of `patch`, `patch_file` and `head`.")
-        patch = read_patch(self._file.parent / given.patch_file) if given.patch_file else _bytes(given.patch)
-        repository = self._repository(given.repository, name if "instance_id" in data else "")
+        file = given.patch_file and self._file.parent / os.path.expanduser(given.patch_file)
+        patch = read_patch(file) if file else _bytes(given.patch)
+        repository = self._repository(
+            os.path.expanduser(given.repository), name if "instance_id" in data else ""
+        )
         place = Case(
             repository=repository, base=given.base, head=given.head, patch=None if patch is None else b""
         )
@@ -107,11 +116,8 @@ class Reader:
             raise RaebyesError("A prediction needs --instances.")
         fields = {_ALIASES.get(key, key): value for key, value in data.items()}
         if "model_patch" in fields:
-            fields["patch"] = fields["model_patch"] or ""
-        for key in ("fail_to_pass", "pass_to_pass"):
-            if isinstance(fields.get(key), str):  # the data set has each list as JSON in a string
-                fields[key] = json.loads(fields[key])
-        return fields
+            fields["patch"] = fields["model_patch"]
+        return fields | {key: _names(key, fields[key]) for key in _LISTS if isinstance(fields.get(key), str)}
 
     def _repository(self, name: str, instance: str) -> str:
         """A relative name is from the batch's home, or else from the current folder."""
@@ -119,9 +125,20 @@ class Reader:
             [instance, name, name.replace("/", "__"), name.rpartition("/")[2], "."] if instance else [name]
         )
         places = [*(self._home / each for each in guesses), Path.cwd() / guesses[-1]]
-        return os.path.normpath(
-            next((each for each in places if os.path.exists(each / ".git")), self._home / name)
-        )
+        found = next((each for each in places if os.path.exists(each / ".git")), None)
+        if instance and not found:
+            raise RaebyesError(
+                f"There is no clone of {name} in {self._home}. --repos names the clones' folder."
+            )
+        return os.path.normpath(found or self._home / name)
+
+
+def _names(key: str, text: str) -> object:
+    """SWE-bench has each list as JSON in a string. Any other string is one name."""
+    try:
+        return json.loads(text) if text.startswith("[") else [text]
+    except ValueError as error:
+        raise RaebyesError(f"`{key}` holds no JSON list: {error}") from error
 
 
 def _bytes(patch: str | None) -> bytes | None:
@@ -140,12 +157,30 @@ def _instances(file: Path) -> dict[str, Fields]:
 
 def _records(file: Path) -> Iterator[tuple[int, Fields | str]]:
     """Each row's number, with its fields or else what is wrong with it."""
-    rows = _document(file) if file.suffix == ".json" else None
+    rows = _document(file) if _may_be_a_document(file) else None
     for number, data in _lines(file) if rows is None else enumerate(rows, 1):
         if isinstance(data, Exception):
             yield number, f"It is not JSON: {data}"
         else:
-            yield number, data if isinstance(data, dict) else "It is not a JSON object."
+            yield number, _without_nulls(data) if isinstance(data, dict) else "It is not a JSON object."
+
+
+def _without_nulls(data: Fields) -> Fields:
+    """A table's export has null where a row lacks a field, and a rollout that gave up for its patch."""
+    fields = {key: value for key, value in data.items() if value is not None}
+    if "model_patch" in data:
+        return {"model_patch": "", **fields}
+    return (
+        fields if "patch" not in data or fields.keys() & {"patch_file", "head"} else {"patch": "", **fields}
+    )
+
+
+def _may_be_a_document(file: Path) -> bool:
+    if not file.is_file():  # a pipe can be read only once
+        return False
+    with file.open("rb") as stream:
+        first = stream.readline(64).removeprefix(codecs.BOM_UTF8).strip()
+    return file.suffix.lower() == ".json" or first == b"{" or first.startswith(b"[")
 
 
 def _document(file: Path) -> list[object] | None:

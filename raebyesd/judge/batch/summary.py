@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import raebyes
-from raebyes.account import Line
+from raebyes.account import Line, printable
 from raebyes.grades import REWARDS
 from raebyesd import words
 from raebyesd.judge.batch.results import Result
@@ -21,10 +21,12 @@ class Summary:
         self.outcomes: dict[str, Counter[str]] = defaultdict(Counter)
         # How many rows have each.
         self.findings: Counter[tuple[str, str]] = Counter()
+        self.models: dict[str, Counter[str]] = defaultdict(Counter)
         self._rewards: Counter[float] = Counter()
         for each in results:
             self.verdicts[each["verdict"]] += 1
             self.outcomes[each["verdict"]][each["outcome"]] += 1
+            self.models[each.get("model", "")][each["outcome"]] += 1
             self.findings.update(
                 {(one["level"], one["code"]) for one in each["findings"] if one["level"] != "note"}
             )
@@ -35,22 +37,31 @@ class Summary:
         rows, scored = words.count(self.verdicts.total(), "row"), self._rewards.total()
         if not scored:
             return f"{rows}."
-        return f"{rows}, with a mean reward of {sum(self._rewards.elements()) / scored:.3f} over {scored}."
+        part = "" if scored == self.verdicts.total() else f" for the {scored} that could be scored"
+        return f"{rows}, with a mean reward of {sum(self._rewards.elements()) / scored:.3f}{part}."
+
+    @property
+    def by_model(self) -> list[str]:
+        """Nothing for just one."""
+        named = sorted(self.models.items()) if len(self.models) > 1 else []
+        return [f"{name or '(no model)'}: {_counted(outcomes)}" for name, outcomes in named]
 
     def lines(self) -> Iterator[Line]:
         yield "unchanged", self.headline
         for verdict, count in self.verdicts.most_common():
-            parts = ", ".join(
-                f"{number} {outcome}" for outcome, number in self.outcomes[verdict].most_common()
-            )
-            yield (
-                verdict,
-                f"{count:>7} {verdict}" + (f": {parts}" if verdict in ("blocked", "unverified") else ""),
-            )
+            parts = f": {_counted(self.outcomes[verdict])}" if verdict in ("blocked", "unverified") else ""
+            yield verdict, f"{count:>7} {verdict}{parts}"
+        if self.by_model:
+            yield "unchanged", "By model:"
+        yield from (("", printable(f"    {line}")) for line in self.by_model)
         if self.findings:
             yield "unchanged", "Rows with each finding:"
         for (level, code), count in self.findings.most_common():
             yield level, f"{count:>7} [{level}] {code}"
+
+
+def _counted(outcomes: Counter[str]) -> str:
+    return ", ".join(f"{number} {outcome}" for outcome, number in outcomes.most_common())
 
 
 def write_page(name: str, summary: Summary, results: Iterable[Result], output: Path) -> Path:
