@@ -19,6 +19,7 @@ _STOPPED = (
     "RAEBYES stopped this commit. Mend the findings below. "
     "A person who means the change can commit with RAEBYES_GATE=off."
 )
+_UNREAD = "RAEBYES lets this commit through unread, for its size. `raebyes scan HEAD` reads it."
 
 app = typer.Typer()
 
@@ -33,7 +34,10 @@ def gate() -> int:
     if os.environ.get("RAEBYES_GATE") == "off":
         return 0
     client = Client()
-    found = _as_settled(client, _staged_findings(Path(client.root)))
+    if _is_bulky(root := Path(client.root)):
+        terminal.say(_UNREAD, err=True)
+        return 0
+    found = _as_settled(client, _staged_findings(root))
     blocked = any(each.level == "block" for each in found)
     if not found or (blocked and _is_accepted(client)):
         return 0
@@ -42,6 +46,16 @@ def gate() -> int:
     )
     terminal.show([headline, *account.finding_lines(found, remedies=blocked)], err=True)
     return EXIT_CODES["blocked"] if blocked else 0
+
+
+def _is_bulky(root: Path) -> bool:
+    from raebyesd.trees import Change
+    from raebyesd.turns.bulk import is_bulky
+    from raebyesd.workspace import git
+
+    with git.objects(root) as load:
+        head = git.commit_of(root, "HEAD")
+        return bool(head) and is_bulky(Change(git.commit_tree(root, head, load), git.index_tree(root, load)))
 
 
 def _staged_findings(root: Path) -> list[Finding]:

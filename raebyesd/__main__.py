@@ -4,6 +4,7 @@ With `ROOT --copy-of WORKSPACE PID`, it makes ROOT as a stage for the agent with
 """
 
 import gc
+import sqlite3
 import sys
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from raebyes.link import RaebyesError
 # Imports and trees make many objects and little garbage.
 gc.set_threshold(50_000)
 from raebyesd.server import serve  # noqa: E402
+from raebyesd.workspace import store  # noqa: E402
 
 gc.freeze()
 root, *flags = sys.argv[1:]
@@ -25,3 +27,5 @@ try:
     sys.exit(serve(Path(root), hydrophobic, cortex, stay="--stay" in flags))
 except RaebyesError as error:
     sys.exit(str(error))
+except sqlite3.DatabaseError as error:
+    sys.exit(f"The store in {store.locate(Path(root))[0]} cannot be used: {error}.")

@@ -24,7 +24,7 @@ from raebyesd.confinement import peers, secrecy
 from raebyesd.outbox import Outbox
 from raebyesd.runs.job import Job
 from raebyesd.storage import took_lock
-from raebyesd.workspace import git, store
+from raebyesd.workspace import custody, git, store
 from raebyesd.workspace.scratch import ORIGINS
 
 LARGEST_REQUEST = 64 << 20
@@ -55,34 +55,37 @@ def serve(
             return ALREADY_RUNNING
         secrecy.seal_process()
         git.forget_inherited_repository()
-        if not stack.enter_context(store.claimed(root)):
+        custody.settle(root)
+        folder, _ = store.locate(root)
+        if not stack.enter_context(store.held(folder)):
             return ALREADY_RUNNING
+        workspace = custody.Custody(root, folder)
         os.environ[INSIDE] = str(root)
         if not inherited and os.path.lexists(runtime_path(str(root), "sock")):
             process.end_orphans(root)  # the last daemon was killed
         api = Api(root, hydrophobic, cortex, extension)
         try:
             entrance = stack.enter_context(door.Door(root, api.closing, inherited))
-            upgraded = _listen(root, api, entrance, stay)
+            threading.Thread(target=custody.prune, args=[folder.parent], daemon=True).start()
+            outdated = _listen(root, workspace, api, entrance, stay)
         finally:
             api.close()
-        if upgraded:
+        if outdated:
             entrance.hand_over([sys.executable, "-P", "-m", "raebyesd", str(root), *["--stay"] * stay])
     return 0
 
 
-def _listen(root: Path, api: Api, entrance: door.Door, stay: bool) -> bool:
-    """True if it ended to make way for another version."""
-    repository = git.git_path(root, store.PIN).parent
-    exchanges, upgraded = _Exchanges(api), False
+def _listen(root: Path, workspace: custody.Custody, api: Api, entrance: door.Door, stay: bool) -> bool:
+    """True if it ended to make way for another version, or for the daemon of another clone at its path."""
+    exchanges, outdated = _Exchanges(api), False
     while not api.closing.is_set():
         called = entrance.wait(ROUND)
         # A stage goes with its daemon, so that one stays, and gives no verdict.
-        if upgraded := called and installation.is_replaced() and root not in ORIGINS:
+        if outdated := called and root not in ORIGINS and _is_outdated(workspace):
             break
         if called:
             exchanges.begin(entrance.callers())
-        elif not (entrance.is_there() and repository.exists()) or api.is_broken():
+        elif not entrance.is_there() or workspace.is_gone() or workspace.is_replaced() or api.is_broken():
             break
         elif not stay and not exchanges.open and not _workers() and api.may_leave(exchanges.quiet_for()):
             log.info("idle, so the daemon ends")
@@ -91,12 +94,16 @@ def _listen(root: Path, api: Api, entrance: door.Door, stay: bool) -> bool:
             _join_workers()
             break
     api.closing.set()
-    if not upgraded:
+    if not outdated:
         entrance.shut()
     for exchange in list(exchanges.open):
         exchange.interrupt()
     _join_workers()
-    return upgraded
+    return outdated
+
+
+def _is_outdated(workspace: custody.Custody) -> bool:
+    return installation.is_replaced() or workspace.is_replaced()
 
 
 def _workers() -> list[threading.Thread]:

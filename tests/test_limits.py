@@ -13,6 +13,7 @@ from raebyesd.conf import parse_conf
 from raebyesd.trees import Change, Tree
 from raebyesd.turns import shell
 from raebyesd.workspace.ignore import Ignores
+from support import ASSERTION, codes
 
 MEMORY, SECONDS = 512 << 20, 20
 RUST = "#[test]\nfn a() { assert_eq!(f(1), 2); }\n"
@@ -93,3 +94,25 @@ def test_a_shell_line_past_a_limit_is_denied_and_a_long_document_is_not(shop):
         assert capped(shell.is_past_limits, line) is True
     assert "too deeply nested" in shop.denial("Bash", command=f"raebyes approve {nested}")
     assert not shop.denial("Bash", command="cat >a <<E\n" + "a line of text\n" * 50_000 + "E\n")
+
+
+def test_a_bulky_change_holds_up_no_hook_and_no_commit_and_a_verdict_reads_it(new_project):
+    project = new_project().govern(conf='[[check]]\nname = "t"\ncommand = "true"\nrunner = "command"\n')
+    project.env["RAEBYES_GATE"] = "on"
+
+    def vendor(name):
+        project.write(f"{name}.py", "".join(f"# {number:999}\n" for number in range(1001)))
+
+    project.prompt()
+    project.look("shop.py")
+    vendor("theirs")
+    project.edit("tests/test_shop.py", "    assert shop.vat(0) == 0\n", "")
+    assert "too large to read, changes tests in tests/test_shop.py" in project.stop()[1]
+
+    project.prompt()
+    with project.agent():
+        vendor("ours")
+    assert not project.try_edit("tests/test_shop.py", ASSERTION, "")
+    project.git("add", "-A")
+    assert "unread" in project.must("gate").stderr
+    assert codes(project.verify("--run")) == {"ERR_DELETED_ASSERTION"}

@@ -13,7 +13,7 @@ from raebyes_adapters.model import Reply, Simulation
 from raebyesd.paths import in_workspace
 from raebyesd.rules.model import Weight
 from raebyesd.trees import Change, Tree
-from raebyesd.turns import governance
+from raebyesd.turns import bulk, governance
 from raebyesd.turns.judge import Judge
 from raebyesd.turns.keeper import Keeper
 from raebyesd.turns.stops import WAY_OUT
@@ -38,8 +38,10 @@ def before_edit(judge: Judge, current: Tree, edits: Mapping[str, Simulation]) ->
     if not judge.inspect(Change(was, will_be)).suspicions:
         return Reply()
     baseline = keeper.baseline()
+    if bulk.is_bulky(whole := Change(baseline, will_be)):
+        return Reply()
     red = _known_red(judge, baseline)
-    found = _shortcuts(judge, Change(baseline, will_be), red)
+    found = _shortcuts(judge, whole, red)
     if found:
         already = _shortcuts(judge, Change(baseline, was), red)
         found = {each: firm for each, firm in found.items() if each.id not in {one.id for one in already}}

@@ -26,6 +26,7 @@ from raebyesd.runs.surroundings import Surroundings
 from raebyesd.runs.tally import Tally
 from raebyesd.trees import Change, Tree
 from raebyesd.turns.authors import Authors
+from raebyesd.turns.bulk import is_bulky
 from raebyesd.turns.conflicts import reconsider
 from raebyesd.turns.guard import Guard
 from raebyesd.turns.keeper import Keeper
@@ -172,7 +173,7 @@ class Judge:
             and not static.at("block", own)
         ):
             return self._unchanged(change, own)
-        found = [*own, *static.findings(self.inspect(change))]
+        found = own if is_bulky(change) else [*own, *static.findings(self.inspect(change))]
         shown = self.presented([each for each in found if each.level != "note"])
         return Judgement(Report(verdict="unverified", summary=why, tree_hash=tree.hash, findings=shown), tree)
 

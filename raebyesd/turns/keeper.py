@@ -20,8 +20,9 @@ from raebyesd import words
 from raebyesd.conf import CONF, Conf, parse_conf
 from raebyesd.ledger.journal import Journal
 from raebyesd.rules.model import Weight
+from raebyesd.rules.roles import is_yardstick
 from raebyesd.trees import Change, Tree
-from raebyesd.turns import governance, state
+from raebyesd.turns import bulk, governance, state
 from raebyesd.turns.presence import Author
 from raebyesd.turns.state import State, Turn
 from raebyesd.verdict import codes, generated, static
@@ -255,15 +256,29 @@ class Keeper:
         self.files.pin([*governance.PINNED, *self.tree(self.state.baseline).entries])
 
     def _mention_weakened_tests(self, change: Change, unsure: Set[str]) -> None:
+        why = "It changed while a process of the agent's was running, so it may not be your edit."
+        if bulk.is_bulky(change):
+            self._mention_unread_tests(change, unsure, why)
+            return
         suspicions = [
             each for each in generated.inspect(change).suspicions if each.weight is not Weight.SETUP
         ]
-        why = "It changed while a process of the agent's was running, so it may not be your edit."
         for each in (each for each in suspicions if each.path in unsure):
             finding = replace(each.finding("review"), code=codes.ERR_UNATTRIBUTED_EDIT, remedy="")
             self.state.notices.append(replace(finding, message=f"{each.message} {why}"))
         if weakened := {each.path for each in suspicions if each.weight is not Weight.UNFINISHED} - unsure:
             message = f"An edit, taken as yours, weakens or rewrites tests in {words.some(weakened)}."
+            self.notify(codes.NOTE_PERSON, message)
+
+    def _mention_unread_tests(self, change: Change, unsure: Set[str], why: str) -> None:
+        tests = {path for path in change.paths if path in change.before and is_yardstick(path, change.before)}
+        if doubtful := change.paths & unsure:
+            message = f"An edit to {words.some(tests & doubtful or doubtful)} is too large to read. {why}"
+            self.state.notices.append(
+                Finding(code=codes.ERR_UNATTRIBUTED_EDIT, level="review", message=message)
+            )
+        if theirs := tests - unsure:
+            message = f"An edit, taken as yours and too large to read, changes tests in {words.some(theirs)}."
             self.notify(codes.NOTE_PERSON, message)
 
     def inherited(self, found: list[Finding]) -> list[Finding]:

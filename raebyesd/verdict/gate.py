@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
+import shlex
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from raebyes.wire import Finding
 from raebyesd import words
+from raebyesd.checks.makefile import is_make
 from raebyesd.checks.model import Result
 from raebyesd.runs import outages
 from raebyesd.runs.tally import Tally, file_of
@@ -73,7 +76,9 @@ def _broken(inquiry: Inquiry, fault: Result) -> Gate:
     check = inquiry.now.check
     names = None if check.runner == "command" else ()
     before = (inquiry.before if inquiry.now.timed_out else inquiry.before_afresh)(names).broken
-    if before and before.error == fault.error:
+    # In a scratch copy make goes on past an error, so its exit code there says nothing.
+    masked = r"(?<=^exited with )\d+" if is_make(shlex.split(check.command)) else "^"
+    if before and re.sub(masked, "", before.error) == re.sub(masked, "", fault.error):
         cause = fault.message.rpartition("\n")[2].strip()
         return Gate(obstacle=f"`{check.command}` {fault.error}, at the baseline too: {cause}")
     return Gate([_failing(fault, inquiry.now)])

@@ -39,10 +39,14 @@ def locate(root: Path) -> tuple[Path, bool]:
     tree as it stands for a new baseline.
     """
     key = workspace_key(str(root))
-    note = git_path(root, PIN)
-    if note.is_file() and (pinned := Path(os.fsdecode(note.read_bytes()))).name == key:
-        return pinned, True
+    if (folder := pinned(root)) and folder.name == key:
+        return folder, True
     return home() / key, False
+
+
+def pinned(root: Path) -> Path | None:
+    note = git_path(root, PIN)
+    return Path(os.fsdecode(note.read_bytes())) if note.is_file() else None
 
 
 def home() -> Path:
@@ -63,9 +67,8 @@ def pin(root: Path, folder: Path) -> None:
 
 
 @contextmanager
-def claimed(root: Path) -> Iterator[bool]:
+def held(folder: Path) -> Iterator[bool]:
     """Whether no other daemon has the store. The lock beside the socket goes when `/tmp` is cleaned."""
-    folder, _ = locate(root)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor = os.open(folder, os.O_RDONLY)
     try:

@@ -1,5 +1,6 @@
 """No fault gives `verified`, loses the baseline, or hangs a caller."""
 
+import base64
 import json
 import os
 import resource
@@ -7,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -18,7 +20,8 @@ import zygote
 from raebyes import launch, link
 from raebyes.link import Link, RaebyesError, runtime_path
 from raebyesd.ledger import journal
-from support import SHOP, codes, has_ended, wait_for
+from raebyesd.workspace import custody, store
+from support import SHOP, TESTS, codes, has_ended, wait_for
 
 SHELL_CHECK = '[[check]]\nname = "t"\ncommand = "sh check.sh"\nrunner = "command"\n'
 # The daemon, with a wall clock that a file moves.
@@ -175,6 +178,88 @@ def test_a_cleaned_runtime_folder_never_leaves_two_daemons_on_one_store(shop):
     assert shop.status().pid != was.pid and shop.status().baseline == was.baseline
     ended = [each.summary for each in journal.read(Path(was.store)) if each.kind == "daemon"]
     assert ended == ["The daemon started.", "The daemon ended.", "The daemon started."]
+
+
+def test_a_moved_workspace_keeps_its_baseline_and_so_does_one_without_its_pin(scripted):
+    project = scripted("true\n")
+    baseline = project.status().baseline
+    project.cheat()
+    project.root = project.root.rename(project.root.with_name("moved"))
+    for _ in range(2):
+        zygote.daemon(project.root, project.env)
+        assert project.status().baseline == baseline
+        assert "ERR_DELETED_ASSERTION" in codes(project.verify(), "block")
+        (project.root / ".git" / store.PIN).unlink()
+        assert project.status().baseline == baseline
+        project.end_daemon()
+
+
+@pytest.mark.parametrize("running", [True, False])
+def test_a_new_clone_at_the_same_path_is_not_held_to_the_old_baseline(scripted, tmp_path, running):
+    project, origin = scripted("true\n"), str(tmp_path / "origin")
+    project.git("clone", "-q", "--bare", ".", origin)
+    project.prompt()
+    with project.agent():
+        project.append(TESTS, "\n\ndef test_more():\n    assert shop.vat(50) == 10\n")
+    assert project.stop()[0] == "verified"
+    daemon = psutil.Process(project.status().pid)
+    daemon.suspend() if running else project.end_daemon()
+    shutil.rmtree(project.root)
+    project.root.mkdir()
+    project.git("clone", "-q", origin, ".")
+    if running:
+        daemon.resume()
+    project.must("spawn")
+    report = project.verify()
+    assert (report["verdict"], codes(report)) == ("unchanged", set())
+    assert "baseline was lost" in str(report["findings"])
+
+
+def test_a_store_goes_long_after_its_workspace_and_its_quarantine_stays(tmp_path):
+    home, stores = tmp_path / "stores", {}
+    for name in ("old", "quarantined", "recent", "there", "unmounted", "in use"):
+        subprocess.run(["git", "init", "-q", root := tmp_path / name], check=True)
+        stores[name] = folder = home / link.workspace_key(str(root))
+        store.Store(folder).close()
+        custody.Custody(root, folder)
+        if name != "there":
+            shutil.rmtree(root)
+    (builds := home / "cargo" / stores["old"].name).mkdir(parents=True)
+    (stores["quarantined"] / "quarantine").mkdir()
+    deed = stores["unmounted"] / custody.DEED
+    mount = base64.b64encode(os.fsencode(tmp_path)).decode()
+    deed.write_text(json.dumps(json.loads(deed.read_text()) | {"mount": mount}))
+    for name, folder in stores.items():
+        then = time.time() - 86_400 * (29 if name == "recent" else 31)
+        for each in folder.iterdir():
+            os.utime(each, (then, then))
+    with store.held(stores["in use"]):
+        custody.prune(home)
+    kept = {name for name, folder in stores.items() if (folder / "store.sqlite").exists()}
+    assert kept == {"recent", "there", "unmounted", "in use"}
+    assert not stores["old"].exists() and not builds.exists()
+    assert os.listdir(stores["quarantined"]) == ["quarantine"]
+
+
+def test_a_change_whose_event_was_lost_keeps_its_author(scripted):
+    project = scripted("true\n")
+    project.prompt()
+    with project.agent():
+        project.append("shop.py", "\nRATE = 1\n")
+    daemon = psutil.Process(project.status().pid)
+    daemon.suspend()
+    try:
+        # The kernel merges an event into the last one if they are alike.
+        for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 1):
+            os.utime(project.root / "tests" / ("label.txt", "test_shop.py")[number % 2])
+        project.cheat()  # the person's, since no call is live
+    finally:
+        daemon.resume()
+    project.look("shop.py")
+    with project.agent():
+        project.append("shop.py", "RATE = 2\n")
+    verdict, shown = project.stop()
+    assert verdict == "verified" and "taken as yours" in shown
 
 
 def test_an_upgraded_daemon_gives_no_verdict_and_becomes_the_new_version(scripted, tmp_path):

@@ -154,3 +154,12 @@ def test_checks_that_name_one_lock_take_turns_across_daemons(new_project, tmp_pa
             go.touch()
     assert "RAEBYES_PROOF" in running.result().stdout
     assert verdict.result().verdict == "verified"
+
+
+def test_a_recipe_that_cannot_start_at_the_baseline_either_holds_nobody(new_project):
+    project = new_project(SHOP | {"Makefile": "test:\n\t./fetch-dependencies\n\tno-pytest-yet\n"})
+    project.govern(conf='[[check]]\nname = "t"\ncommand = "make test"\nrunner = "pytest"\n')
+    project.append("shop.py", "\nRATE = 1\n")
+    project.append(TESTS, "\n\ndef test_rate():\n    assert shop.RATE == 1\n")
+    report = project.verify("--run")
+    assert report["verdict"] == "unverified" and "at the baseline too" in report["summary"], report
