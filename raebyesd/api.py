@@ -28,7 +28,6 @@ from raebyesd.turns.judge import Judge
 from raebyesd.turns.keeper import Keeper
 from raebyesd.verdict import codes, static
 from raebyesd.workspace import store
-from raebyesd.workspace.watcher import Watcher
 
 # Gives the operations that only this daemon has.
 Extension = Callable[[Judge], Mapping[str, Operation]]
@@ -56,7 +55,7 @@ class Api:
         self.closing = threading.Event()
         self._keeper = Keeper(root)
         self._judge = Judge(self._keeper)
-        watcher = Watcher(self._keeper.files)
+        watcher = self._judge.watcher
         hooks = Hooks(self._judge, watcher, self.closing)
         self._gateway = Gateway(self._keeper, hooks.handle)
         with self._keeper.editing() as state:
@@ -100,6 +99,7 @@ class Api:
             with suppress(store.StoreFailed):
                 guard.close()
         self._keeper.journal.record("daemon", "The daemon ended.")
+        self._judge.lab.spare.discard()
 
     def is_broken(self) -> bool:
         return bool(self._keeper.store.failure)

@@ -65,6 +65,8 @@ class Bench:
         # Of the runs that nobody asked for.
         self.own_receipts: set[str] = set()
         self.on_breaches: Callable[[Sequence[Finding]], None] = lambda _: None
+        # It may be out of date: the walk after the run would then differ, and the run earn no receipt.
+        self.look_before: Callable[[], Snapshot] = files.snapshot
         self._surroundings = surroundings
         self._conf = conf
         self._next_number = next_number
@@ -180,7 +182,7 @@ class Bench:
         return replace(attempt, receipt=receipt)
 
     def _attempt(self, invocation: Invocation, job: Job, selection: Selection | None) -> Attempt:
-        before = self.files.snapshot()
+        before = self.look_before()
         if not self._workspace:
             self._bytecode.purge(before.tree)
         self.running = [invocation.check.name]

@@ -15,7 +15,7 @@ from raebyesd.runs.retries import Retry
 from raebyesd.runs.surroundings import Surroundings
 from raebyesd.runs.tally import Tally
 from raebyesd.trees import Tree
-from raebyesd.workspace.scratch import scratch_copy
+from raebyesd.workspace.spare import Spare
 from raebyesd.workspace.store import Store
 
 MOST_TALLIES = 32
@@ -31,7 +31,7 @@ class Lab:
         self.root = bench.files.root
         self.recorded, self.earlier, self.drift = bench.recorded, bench.earlier, surroundings.drift
         self._files = bench.files
-        self._store = store
+        self.spare = Spare(store)
         self._copier = copier
         self._surroundings = surroundings
         self._tried: dict[tuple[str, str, str], Tally] = {}
@@ -86,7 +86,7 @@ class Lab:
     def copy(self, tree: Tree, check: Check) -> AbstractContextManager[Path]:
         if self._copier:
             return self._copier(tree, [check])
-        return scratch_copy(tree, self._store, self.root, self._files.last.outside, check.copy)
+        return self.spare.copy(tree, self.root, self._files.last.outside, check.copy)
 
     def _run(self, tree: Tree, check: Check, selection: Selection, job: Job, purpose: str) -> Run:
         job.progress(purpose)

@@ -6,27 +6,37 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from raebyesd import clock
 from raebyesd.paths import in_workspace
 from raebyesd.trees import Change, Tree
 from raebyesd.turns import governance
 from raebyesd.turns.keeper import Keeper
 from raebyesd.turns.presence import Author, Call, Presence
 from raebyesd.workspace.ignore import parent
+from raebyesd.workspace.watcher import Watcher
 
 
 class Authors:
     """Callers hold the keeper's lock."""
 
-    def __init__(self, keeper: Keeper, presence: Presence) -> None:
+    def __init__(self, keeper: Keeper, presence: Presence, watcher: Watcher) -> None:
         self._keeper = keeper
         self._presence = presence
+        self._watcher = watcher
+        # When the last command ended whose writes only hints told of. What they missed is older than this.
+        self._hinted_until = 0.0
         # The tree up to which every change has its author. After a restart, none in an open turn has.
         self._sorted: Tree | None = None
         # The sessions that wrote each path since the baseline last took the tree.
         self.writers: dict[str, set[str]] = defaultdict(set)
 
     def restart_from(self, tree: Tree) -> None:
-        self._sorted = tree
+        """`tree` is from a full walk."""
+        self._sorted, self._hinted_until = tree, 0
+
+    def catch_up_fully(self) -> None:
+        self.catch_up(self._keeper.files.snapshot().tree)
+        self._hinted_until = 0
 
     def catch_up(self, tree: Tree) -> None:
         """In an open turn. What came about with no call live is the person's."""
@@ -44,7 +54,10 @@ class Authors:
         self._sorted = self._sorted.with_paths_from(tree, theirs if self._presence.calls() else change.paths)
 
     def author(self, path: str) -> Author:
-        return self._presence.author(path, when=_changed_at(self._keeper.root, path))
+        when = _changed_at(self._keeper.root, path)
+        if self._hinted_until and clock.of(when) <= self._hinted_until:
+            return Author.AGENT
+        return self._presence.author(path, when=when)
 
     def finish(self, calls: Iterable[Call]) -> list[str]:
         """These calls are over. Returns the paths that they wrote."""
@@ -57,7 +70,9 @@ class Authors:
     def _credit(self, call: Call) -> frozenset[str]:
         files, root = self._keeper.files, self._keeper.root
         if call.wild:
-            tree = files.snapshot().tree
+            hinted = self._watcher.spares_walks
+            self._hinted_until = clock.now() if hinted else 0
+            tree = self._watcher.glance() if hinted else files.snapshot().tree
             sessions = {each.event.session for each in self._presence.calls() if each.wild}
         else:
             paths = [path for each in call.event.edits if (path := in_workspace(root, each))]

@@ -34,7 +34,7 @@ class Follower:
 
     def _finish(self, calls: list[Call]) -> list[str]:
         if any(call.not_before for call in calls):
-            self._authors.catch_up(self._keeper.files.snapshot().tree)
+            self._authors.catch_up_fully()
         return self._authors.finish(calls)
 
     def follow(self, event: Event, hook: int) -> None:
@@ -56,7 +56,7 @@ class Follower:
         keeper, turn = self._keeper, self._keeper.state.turn
         self._finish(self._presence.calls(event.session))
         if turn.open and not turn.idle:
-            self._authors.catch_up(keeper.files.snapshot().tree)
+            self._authors.catch_up_fully()
         self._presence.set_working(event.session, False)
         # This may also be a client that an agent's command has started.
         if self._presence.others_at_work(event.session):
@@ -93,7 +93,7 @@ class Follower:
             self._authors.finish(
                 call for call in self._presence.calls(event.session) if _is_over(call, event)
             )
-            self._authors.catch_up(self._keeper.files.snapshot().tree)
+            self._authors.catch_up_fully()
             return
         if not event.proxied:
             self._presence.trust_silence(event.session)

@@ -36,6 +36,7 @@ from raebyesd.verdict.assess import Assessment, assess
 from raebyesd.verdict.conclusion import concluded, to_mend, unsettled
 from raebyesd.verdict.grades import graded
 from raebyesd.workspace import lineage
+from raebyesd.workspace.watcher import Watcher
 
 
 @dataclass(frozen=True)
@@ -69,12 +70,14 @@ class Judge:
         self._conf = keeper.standing_conf
         self.presence = Presence(keeper.root)
         self.presence.blind = keeper.state.turn.open
-        self.authors = Authors(keeper, self.presence)
+        self.watcher = Watcher(keeper.files)
+        self.authors = Authors(keeper, self.presence, self.watcher)
         self.guards: list[Guard] = []
         self._last_accepted: Judgement | None = None
         self._inherited_runs = keeper.state.runs
         self.surroundings = Surroundings(keeper.files, keeper.store)
         self.bench = Bench(keeper.files, self.surroundings, self._conf, keeper.next_run, self._ran)
+        self.bench.look_before = self.watcher.quick_snapshot
         self.lab = Lab(self.bench, keeper.store, self.surroundings)
         if not keeper.files.last.listings:  # a first start has just walked the tree
             keeper.files.snapshot()

@@ -35,6 +35,9 @@ from raebyesd.workspace.stamps import (
 )
 from raebyesd.workspace.store import Store
 
+# From this many files on, a walk or a copy of them all is a wait that a person can feel.
+LARGE = 2000
+
 # The marks of another repository, a virtual environment and cargo's `target`.
 _FOREIGN = frozenset({".git", "pyvenv.cfg", ".rustc_info.json"})
 
@@ -76,6 +79,7 @@ class Files:
         self._listed: dict[str, Listing] = {}
         self._listed_under = self.ignores
         self._walked = self.last.tree
+        self._refreshed: set[str] = set()
 
     def pin(self, paths: Iterable[str]) -> None:
         with self._lock:
@@ -115,6 +119,7 @@ class Files:
             found: dict[str, Entry | None] = {}
             for path in paths:
                 if path in old.tree or not (self.ignores.hides(path) or path.startswith(tuple(old.outside))):
+                    self._refreshed.add(path)
                     stamp, folder = stamp_of(f"{self.root}/{path}"), parent(path)
                     same = stamp and stamp == known(folder).get(path[len(folder) :])
                     entry = self._walked.entries.get(path) if same else stamp and self._read(path, stamp)
@@ -123,7 +128,12 @@ class Files:
             self.last = replace(old, tree=old.tree.with_entries(found))
             return self.last.tree
 
-    def _walk(self, *, learn: bool, read: bool = True) -> Snapshot:
+    def revisit(self) -> Snapshot:
+        """A walk of just the folders above what was refreshed. It, too, is only as good as the hints."""
+        with self._lock:
+            return self._walk(learn=False, only={"", *folders_above(self._refreshed)})
+
+    def _walk(self, *, learn: bool, read: bool = True, only: set[str] | None = None) -> Snapshot:
         before, kept = self.last.listings, self._always_kept()
         listed = self._listed if read and self._listed_under is self.ignores else {}
         listings: dict[str, Listing] = {}
@@ -131,6 +141,10 @@ class Files:
         folders = [""]
         while folders:
             folder = folders.pop()
+            if only and folder not in only and (known := listed.get(folder)) and not known.unsure:
+                listings[folder] = known
+                folders += known.folders
+                continue
             try:
                 descriptor = os.open(f"{self.root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
             except UNREACHABLE:
@@ -149,6 +163,7 @@ class Files:
         for folder in before.keys() - listings.keys():
             changes |= dict.fromkeys(folder + name for name in before[folder].names)
         self._listed, self._listed_under = dict(listings) if read else {}, self.ignores
+        self._refreshed = set()
         outside = [path for listing in listings.values() for path in listing.outside]
         self.last = Snapshot(self._tree_with(changes), listings, outside)
         return self.last

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -26,9 +26,20 @@ def scratch_copy(
 ) -> Iterator[Path]:
     """`outside` names the workspace's ignored paths, its dependencies among them. The copy links to those,
     but has files of its own for whatever matches a pattern in `copied`."""
-    with tempfile.TemporaryDirectory(prefix="raebyes-", ignore_cleanup_errors=True) as temporary:
-        copy = Path(temporary).resolve() / root.name
+    with place(root.name) as copy:
         fill(copy, tree, store, root, outside, copied)
+        yield copy
+
+
+def temporary() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="raebyes-", ignore_cleanup_errors=True)
+
+
+@contextmanager
+def place(name: str) -> Iterator[Path]:
+    """Where a copy can be made. What is there at the end is removed."""
+    with temporary() as folder:
+        copy = Path(folder).resolve() / name
         try:
             yield copy
         finally:
@@ -36,10 +47,17 @@ def scratch_copy(
 
 
 def fill(
-    copy: Path, tree: Tree, store: Store, root: Path, outside: Iterable[str], copied: Iterable[str]
+    copy: Path,
+    tree: Tree,
+    store: Store,
+    root: Path,
+    outside: Iterable[str],
+    copied: Iterable[str],
+    present: Container[str] = (),
 ) -> None:
+    """`present` are the tree's files that the copy already has."""
     origin = ORIGINS.get(root, root)
-    _export(tree, store, copy)
+    _export(tree, store, copy, present)
     for path in outside:
         if not CACHES.match_file(path) and not any(each in tree for each in _as_files(path)):
             (copy / parent(path)).mkdir(parents=True, exist_ok=True)
@@ -53,13 +71,13 @@ def fill(
             raise RaebyesError(f"Cannot copy {pattern} into a scratch copy: {error}") from error
 
 
-def _export(tree: Tree, store: Store, copy: Path) -> None:
+def _export(tree: Tree, store: Store, copy: Path, present: Container[str]) -> None:
     folders = folders_above(tree.entries) | {""}
     for folder in sorted(folders):
         (copy / folder).mkdir(exist_ok=True)
     for path, entry in tree.entries.items():
         # A tree put together from two may hold a file and a folder of one name.
-        if f"{path}/" in folders:
+        if path in present or f"{path}/" in folders:
             continue
         if entry.mode == SYMLINK:
             (copy / path).symlink_to(os.fsdecode(store.load(entry.digest)))

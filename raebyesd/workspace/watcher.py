@@ -1,4 +1,4 @@
-"""Hints of what changed, so that a hook before an edit need not stat every file. No verdict rests on them."""
+"""Hints of what changed, so that a hook need not stat every file. No verdict rests on them."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from raebyesd.trees import Tree
-from raebyesd.workspace.files import Files, Snapshot
+from raebyesd.workspace.files import LARGE, Files, Snapshot
 from raebyesd.workspace.ignore import CACHES, folders_above
 
 MOST_WATCHES = 128  # each is a thread
@@ -44,6 +44,7 @@ class Watcher(events.FileSystemEventHandler):
         self._lock = threading.Lock()
         self._lost = True
         self._exhausted = False
+        self._covers_all = False
         # Gets each path that is hinted at, or nothing where anything may have changed.
         self.on_hint: Callable[[str], None] = lambda _: None
         self._observer.start()
@@ -59,8 +60,20 @@ class Watcher(events.FileSystemEventHandler):
             if not lost:
                 return self._files.refresh(hints)
             snapshot = self._files.snapshot()
-            self._watch(_plan(snapshot))
+            self._watch(plan := _plan(snapshot))
+            self._covers_all = plan == self._watches.keys() and not self._exhausted
             return snapshot.tree
+
+    @property
+    def spares_walks(self) -> bool:
+        return self._covers_all and len(self._files.last.tree.entries) >= LARGE
+
+    def quick_snapshot(self) -> Snapshot:
+        """Of a large tree, only as good as the hints. A full walk must follow before anything rests on it."""
+        if not self.spares_walks:
+            return self._files.snapshot()
+        self.glance()
+        return self._files.revisit()
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
         root = self._files.root
