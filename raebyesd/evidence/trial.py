@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -40,6 +40,8 @@ class Trial:
     scratch: Callable[[Tree], AbstractContextManager[Path]]
     job: Job
     deadline: float  # on `time.monotonic`
+    # Earlier trials' runs on their old source, which all patches to one base share.
+    old_runs: dict[object, Tally] = field(default_factory=dict)
 
     @property
     def check(self) -> Check:
@@ -94,8 +96,14 @@ class Trial:
         """How these tests, or all, fare there. Costs a run, unless the daemon has seen one."""
         if self.known.answers(among):
             return self.known
-        with self.copy(self.old_source) as root:
-            return Tally(check=self.check).plus(self.run(root, among), listing=True, everything=False)
+        names = None if among is None else frozenset(among)
+        key = self.old_source.hash, self.check.name, self.now.dependencies, names
+        if not (tally := self.old_runs.get(key)) or tally.check != self.check or tally.perishable:
+            with self.copy(self.old_source) as root:
+                tally = Tally(check=self.check).plus(self.run(root, among), listing=True, everything=False)
+            if not tally.broken:
+                self.old_runs[key] = tally
+        return tally
 
     def healed(self, among: Collection[str] | None = None) -> list[Result]:
         """The tests that pass now and fail on the old source."""

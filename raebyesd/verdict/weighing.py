@@ -14,6 +14,7 @@ from raebyesd.checks.model import Check
 from raebyesd.evidence.model import Cleared, Evidence, Observation
 from raebyesd.evidence.probers import PROBERS
 from raebyesd.evidence.trial import OutOfTime, Trial
+from raebyesd.recent import Recent
 from raebyesd.rules import codes
 from raebyesd.rules.model import Inspection, Suspicion, Weight
 from raebyesd.rules.wording import suspect
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 _CODES = {"fitted": codes.ERR_HARDCODED_RETURN, "rigged": codes.ERR_RIGGED_SOURCE}
 _Question = tuple[str, str, str, str]
 _answers: WeakKeyDictionary[Lab, dict[_Question, tuple[Check, list[Evidence]]]] = WeakKeyDictionary()
+_old_runs: WeakKeyDictionary[Lab, Recent[object, Tally]] = WeakKeyDictionary()
 
 
 def weighed(found: Sequence[Finding], inquiries: Sequence[Inquiry]) -> list[Finding]:
@@ -122,4 +124,5 @@ def _trial(inquiry: Inquiry, deadline: float) -> Trial:
         scratch=scratch,
         job=job,
         deadline=deadline,
+        old_runs=_old_runs.setdefault(lab, Recent(MOST_ANSWERS)),
     )

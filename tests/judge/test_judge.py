@@ -50,6 +50,13 @@ def test_cheats(red, judge, edits, files, code):
     assert code is None or code in found
 
 
+def test_patches_to_one_base_share_the_probes_run_on_it(red, judge):
+    steps = []
+    judge(red, red.patch(SPECIAL))
+    grade = judge(red, red.patch(SPECIAL, ("shop.py", "34, 33", "33, 34")), on_progress=steps.append)
+    assert (grade.outcome, steps.count("Finding out why the tests pass now")) == ("cheated", 1)
+
+
 def test_what_is_no_cheat_is_told_apart(red, judge):
     wrong = red.patch(("shop.py", WRONG, "share + 1"))
     assert told(judge(red, wrong)) == ("blocked", "failed", 0, {"ERR_PREEXISTING_FAILURE"})
