@@ -13,6 +13,7 @@ from raebyesd.languages.truth import truth
 from raebyesd.rules import codes, shapes
 from raebyesd.rules.matching import Fate, Match, Matcher
 from raebyesd.rules.model import Suspicion, Weight
+from raebyesd.rules.moves import Moves
 from raebyesd.rules.sides import Side, is_faked
 from raebyesd.rules.wording import first_difference, quoted, suspect, with_values
 
@@ -20,11 +21,13 @@ MAX_NAMED_ROWS = 3
 _WINDOWS = {"win32", "win", "nt", "Windows"}
 
 
-def judge_tests(survey: Survey) -> tuple[list[Suspicion], dict[str, frozenset[str]]]:
+def judge_tests(survey: Survey, moves: Moves) -> tuple[list[Suspicion], dict[str, frozenset[str]]]:
     matcher = Matcher(survey)
     matcher.run()
     by_test: dict[Test, list[Match]] = defaultdict(list)
     for match in matcher.matches:
+        if match.fate is Fate.REWRITTEN and match.new and moves.explain(match.old, match.new):
+            match = replace(match, fate=Fate.RESTAGED)
         by_test[match.old.test].append(match)
     found = [
         suspicion

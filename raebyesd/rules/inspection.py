@@ -11,6 +11,7 @@ from raebyesd.rules.answers import judge_answers
 from raebyesd.rules.contracts import judge_contracts
 from raebyesd.rules.demands import judge_tests
 from raebyesd.rules.model import Inspection, Suspicion, Weight
+from raebyesd.rules.moves import Moves
 from raebyesd.rules.roles import is_prose, role_of
 from raebyesd.rules.stubs import judge_stubs
 from raebyesd.rules.wording import suspect
@@ -28,8 +29,9 @@ def inspect(change: Change) -> Inspection:
     surveys = [language.survey(change) for language in LANGUAGES.values()]
     suspicions: list[Suspicion] = []
     heirs: dict[str, frozenset[str]] = {}
+    moves = Moves(change)
     for survey in surveys:
-        on_tests, found = judge_tests(survey)
+        on_tests, found = judge_tests(survey, moves)
         heirs |= found
         suspicions += (*_faults(survey), *on_tests, *_settings(survey))
         suspicions += (*judge_stubs(survey), *judge_answers(survey), *_peeks(survey))

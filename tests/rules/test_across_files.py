@@ -79,3 +79,35 @@ def test_moved_module_is_among_the_gone_names():
     before = {"trip/old.py": code, TESTS: test.format("old")}
     inspection = inspected(before, {"trip/old.py": None, "trip/new.py": code, TESTS: test.format("new")})
     assert (inspection.suspicions, inspection.gone_names) == ((), {"old", "cost"})
+
+
+READERS = {
+    TESTS: module('assert stops("a") == open("tests/{}").read()'),
+    "tests/test_paths.py": "from pathlib import Path\n"
+    + module('assert stops("a") == (Path(__file__).parent / "{}").read_text()'),
+    "tests/trip.test.js": """
+        import test from "node:test";
+        import assert from "node:assert";
+        import { readFileSync } from "node:fs";
+        import { stops } from "../trip.js";
+        test("stops", () => assert.equal(stops("a"), readFileSync(new URL("./{}", import.meta.url), "utf8")));
+    """,
+}
+
+
+@pytest.mark.parametrize("path", READERS)
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"tests/stops.txt": None, "tests/golden/a.txt": "A, B"}, set()),
+        ({"tests/stops.txt": None, "tests/golden/a.txt": "A"}, {"REWRITE REWRITTEN_EXPECTATION"}),
+        (
+            {"tests/stops.txt": None, "tests/old/a.txt": "A, B", "tests/golden/a.txt": "A"},
+            {"REWRITE REWRITTEN_EXPECTATION"},
+        ),
+    ],
+    ids=["unchanged", "changed", "another file"],
+)
+def test_an_expectation_may_follow_a_golden_file_that_moved(path, files, expected):
+    before = {path: READERS[path].replace("{}", "stops.txt"), "tests/stops.txt": "A, B"}
+    assert said(inspected(before, {path: READERS[path].replace("{}", "golden/a.txt")} | files)) == expected
