@@ -146,9 +146,11 @@ def _write(rig: Rig, path: str, text: str) -> None:
 
 
 def execute(rig: Rig, rounds: int) -> Cells:
+    costs: list[Cost] = []
+
     def ours() -> Cost:
         _change_source(rig)
-        cost = rig.run("raebyes", "exec", "--", "pytest")
+        costs.append(cost := rig.run("raebyes", "exec", "--", "pytest"))
         if "RAEBYES_PROOF[" not in cost.output:
             sys.exit(f"`exec` gave no proof:\n{cost.output}")
         return cost
@@ -160,7 +162,8 @@ def execute(rig: Rig, rounds: int) -> Cells:
     # Each side compiles the suite once.
     for prefix in ((), ("raebyes", "exec", "--")):
         rig.run(*prefix, "pytest", "-k", "checksum_399")
-    return paired(rounds, plain, {"`exec -- pytest` on a 5 s suite, against pytest | 1.10 | 1.03": ours})
+    cells = paired(rounds, plain, {"`exec -- pytest` on a 5 s suite, against pytest | 1.10 | 1.03": ours})
+    return cells | {"the first such run of a daemon's life | |": f"{costs[0].wall * 1000:,.0f} ms"}
 
 
 def idle(rig: Rig, _: int) -> Cells:
@@ -192,6 +195,6 @@ ROWS: dict[str, tuple[Callable[[Rig, int], Cells], int]] = {
     "shell": (shell, 21),
     "edit": (edit, 21),
     "verify": (verify, 9),
-    "exec": (execute, 3),
+    "exec": (execute, 5),
     "idle": (idle, 1),
 }
