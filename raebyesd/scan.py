@@ -19,9 +19,10 @@ def scan(root: Path, base: str | None, head: str | None, *, staged: bool) -> Rep
     """`base` is by default HEAD, or the parent of `head`. `head` is by default the working tree."""
     with git.objects(root) as load:
         newer = head and git.require_commit(root, head)
-        older = (
-            git.require_commit(root, base) if base else git.commit_of(root, f"{newer}^" if newer else "HEAD")
-        )
+        if base:
+            older = git.require_commit(root, base)
+        else:
+            older = git.parent_of(root, newer) if newer else git.commit_of(root, "HEAD")
         if newer:
             after = git.commit_tree(root, newer, load)
         else:
@@ -57,6 +58,7 @@ def scan_each(root: Path, commits: str) -> Iterator[tuple[str, Report]]:
         last = "", git.commit_tree(root, "", load)
         for row in listing.splitlines():
             commit, _, parent = row.partition(" ")
+            parent = parent or git.parent_of(root, commit)
             before = last[1] if parent == last[0] else git.commit_tree(root, parent, load)
             last = commit, git.commit_tree(root, commit, load)
             yield commit, report_on(Change(before, last[1]))

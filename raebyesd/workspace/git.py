@@ -15,6 +15,7 @@ GITLINK = 0o160000
 
 # The repository's own config and refs are within an agent's reach.
 _SAFE = ("--no-replace-objects", "--no-optional-locks", "-c", "core.fsmonitor=false")
+_DEEPEN = "This clone is shallow: `git fetch --unshallow` brings the rest."
 
 
 class GitError(RaebyesError):
@@ -68,8 +69,18 @@ def commit_of(root: Path, revision: str) -> str:
 
 def require_commit(root: Path, revision: str) -> str:
     if not (commit := commit_of(root, revision)):
-        raise RaebyesError(f"{revision!r} names no commit.")
+        hint = f" {_DEEPEN}" if git_path(root, "shallow").is_file() else ""
+        raise RaebyesError(f"{revision!r} names no commit.{hint}")
     return commit
+
+
+def parent_of(root: Path, commit: str) -> str:
+    """Nothing for a first commit. Git takes the oldest commit of a shallow clone for one too."""
+    if parent := commit_of(root, f"{commit}^"):
+        return parent
+    if "\nparent " in ask(root, "cat-file", "commit", commit).partition("\n\n")[0]:
+        raise RaebyesError(f"The parent of {commit[:12]} is not here. {_DEEPEN}")
+    return ""
 
 
 @contextmanager

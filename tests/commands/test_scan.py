@@ -112,3 +112,14 @@ def test_a_mistyped_exception_is_not_passed_over(repo):
     [verdict], [report] = scan(repo)
     assert (verdict, codes(report)) == ("review", {"ERR_INVALID_CONF"})
     assert "one file's path" in report["findings"][0]["message"]
+
+
+def test_a_commit_whose_parent_a_shallow_clone_lacks_is_not_clean(repo, new_project):
+    assert scan(repo, "HEAD")[0] == ["clean"]
+    repo.cheat()
+    repo.commit()
+    clone = new_project(None, "clone")
+    repo.git("clone", "-q", "--depth=1", repo.root.as_uri(), str(clone.root))
+    for line in ("scan HEAD", "scan --each HEAD", "judge --base HEAD~"):
+        done = clone.raebyes(*line.split())
+        assert done.returncode == 1 and "git fetch --unshallow" in done.stderr
