@@ -48,7 +48,8 @@ def examine(root: Path) -> Iterator[Exam]:
     yield _command()
     with daemons.on_trial(root) as passing:
         daemon, status = _daemon(root, passing)
-        path, hooks = _path_of(root), list(probing.clients(files))
+        hooks = list(probing.clients(files, hooks_seen=bool(status and status.hooks_seen)))
+        path = _path_of(root)
         confinement = list(_confinement(root)) if path else []
     yield daemon
     locked = not passing and status and not status.hooks_seen and status.vault == "armed"

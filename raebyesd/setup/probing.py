@@ -19,7 +19,7 @@ from raebyesd.setup.exam import Exam
 PATIENCE = 60  # seconds for one hook
 
 
-def clients(files: Draft) -> Iterator[Exam]:
+def clients(files: Draft, *, hooks_seen: bool) -> Iterator[Exam]:
     exams, without = [], []
     for name, adapter in ADAPTERS.items():
         if hooks := adapter.hooks:
@@ -27,8 +27,15 @@ def clients(files: Draft) -> Iterator[Exam]:
             if not found and installing.is_used(adapter, files.root):
                 lack = f"It seems to be in use, and {hooks.path} has no hook of ours."
                 without.append(Exam(name, lack, f"Run `raebyes init --client {name}`.", optional=True))
+    yield from [*(exams or [_no_hooks(optional=hooks_seen and not without)]), *without]
+
+
+def _no_hooks(*, optional: bool) -> Exam:
+    if optional:
+        fix = "That is right for a harness that calls `raebyes hook` itself. Otherwise run `raebyes init`."
+        return Exam("hooks", "No client has them, but the daemon has had hook calls.", fix, optional=True)
     fix = "Run `raebyes init`. A harness that calls `raebyes hook universal` itself needs none."
-    yield from [*(exams or [Exam("hooks", "No client has them.", fix)]), *without]
+    return Exam("hooks", "No client has them.", fix)
 
 
 def _client(files: Draft, name: str, adapter: Adapter, hooks: Hooks) -> Iterator[Exam]:

@@ -96,6 +96,19 @@ def test_a_first_daemon_stays_once_a_hook_has_reached_it(repo, set_up):
     assert first and repo.status().hooks_seen
 
 
+def test_a_harness_of_ones_own_passes_once_it_has_called_and_a_client_without_hooks_never(repo, set_up):
+    def failed():
+        return [each.subject for each in doctor.examine(repo.root) if each.failed]
+
+    set_up("universal")
+    zygote.daemon(repo.root, repo.env)
+    assert failed() == ["hooks"]
+    repo.raebyes("hook", "universal", stdin='{"version": 1, "session": "s", "event": "start"}')
+    assert failed() == []
+    (repo.root / ".claude").mkdir()
+    assert failed() == ["hooks"]
+
+
 def test_it_exits_1_where_nothing_is_set_up(new_project):
     done = new_project().raebyes("doctor")
     assert done.returncode == 1 and "Run `raebyes init`." in done.stdout
