@@ -1,6 +1,7 @@
 """`raebyes guard`."""
 
 import os
+import shutil
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +32,8 @@ def guard(
     from raebyesd import guarding
 
     root = Path(Client().root)
+    if not shutil.which(command[0]):
+        raise RaebyesError(f"{command[0]} is not found, or is not executable. Nothing was started.")
     writable = [os.path.abspath(each) for each in write or ()]
     nested = guarding.has_sandbox(command[0]) if nested is None else nested
     cell = guarding.cell_for(root, writable, nesting=nested)

@@ -6,7 +6,7 @@ import shlex
 import tomllib
 from functools import lru_cache
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 import msgspec
 from msgspec.structs import replace
@@ -98,8 +98,17 @@ def parse_conf(content: bytes | None, name: str = CONF) -> Conf:
     except UnicodeDecodeError as error:
         raise RaebyesError(f"{name} is not UTF-8 ({error}). Save it as UTF-8.") from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise RaebyesError(f"{name} is not valid: {error}") from error
+        raise RaebyesError(f"{name} is not valid: {error}{_choices(error)}") from error
     return conf
+
+
+def _choices(error: Exception) -> str:
+    """msgspec names a wrong word and its key, but none of the right ones."""
+    key = str(error).rstrip("`").rpartition(".")[2]
+    for table in (Check, McpTool, Settings) if str(error).startswith("Invalid enum value") else ():
+        if words := get_args(get_type_hints(table).get(key)):
+            return f". It takes one of: {', '.join(words)}."
+    return ""
 
 
 def _handed_down(conf: Conf, data: dict[str, Any]) -> Conf:

@@ -28,6 +28,15 @@ def own_public() -> Path:
 
 
 def make_own() -> None:
+    try:
+        _make_own()
+    except OSError as error:
+        raise RaebyesError(
+            f"Cannot keep a key in {own().parent}: {error.strerror}. Name one with --key."
+        ) from error
+
+
+def _make_own() -> None:
     """Unless it is there. Of two that race, one key stays."""
     own().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=own().parent, buffering=0) as part, suppress(FileExistsError):

@@ -68,7 +68,7 @@ def admit(peer: Peer, operation: str) -> None:
         raise RaebyesError(f"This daemon serves the user {os.geteuid()} alone, and you are {peer.uid}.")
     if peer.standing == "agent" and operation in PERSONS:
         raise RaebyesError(
-            f"`{operation}` is the person's, and this is under `raebyes guard`. Run it in another terminal."
+            "That command is the person's, and this is under `raebyes guard`. Run it in another terminal."
         )
     if peer.standing == "check" and operation not in _FOR_CHECKS:
         raise RaebyesError(f"A check may not ask the daemon for `{operation}`.")

@@ -92,7 +92,8 @@ def parse(book: Book, content: bytes | None) -> Reading:
         head, rows = data["head"], msgspec.convert(data["entries"], list[Any])
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         conflict = b"\n<<<<<<< " in b"\n" + content
-        why = "It has a merge conflict." if conflict else f"It is not a ledger ({error!r})."
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        why = "It has a merge conflict." if conflict else f"It is not a ledger ({cause})."
         return Reading(fault=Fault("", why))
     records = [_sound_record(row) for row in rows]
     return Reading(tuple(filter(None, records)), _first_fault(book, records, head))

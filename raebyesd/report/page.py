@@ -45,7 +45,10 @@ def save(content: str, output: Path) -> Path:
     file = output.resolve()
     if not file.parent.is_dir() or (file.exists() and not file.is_file()):
         raise RaebyesError(f"{output} is not a plain file in a folder that exists.")
-    write_whole(file, content.encode(), 0o600)
+    try:
+        write_whole(file, content.encode(), 0o600)
+    except OSError as error:
+        raise RaebyesError(f"Cannot write {file}: {error.strerror}. Name another file.") from error
     return file
 
 

@@ -42,7 +42,8 @@ def find_workspace(start: str) -> "str | None":
 def require_workspace(start: str) -> str:
     if (root := find_workspace(start)) is None:
         raise RaebyesError(
-            f"{os.path.realpath(start)} is not in a git repository. Run `git init` there first."
+            f"{os.path.realpath(start)} is not in the working tree of a git repository. "
+            "Go to one, or make one with `git init`."
         )
     return root
 

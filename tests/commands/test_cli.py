@@ -36,6 +36,8 @@ def test_a_conf_reads_the_same_with_a_bom_and_crlf():
     [
         (b"[[check]", "line 1"),
         (b"stop_wiat = 3", "stop_wiat"),
+        (b'[confinement]\nnetwork = "off"', "one of: open, closed."),
+        (b'[[check]]\nname = "t"\ncommand = "a"\nrunner = "nose"', "one of: pytest, unittest"),
         (b"version = 2", "version is 2"),
         (b"# caf\xe9", "not UTF-8"),
         (b'[[check]]\nname = "t"\ncommand = "a \'"\nrunner = "pytest"', "unreadable command"),

@@ -132,6 +132,21 @@ def test_a_guarded_agent_works_and_is_judged_but_is_never_the_person(shop):
         assert (agent.communicate("\n")[0], agent.returncode) == ("verified\n", 7)
 
 
+def test_what_cannot_be_done_under_guard_says_what_to_do_instead(shop):
+    need("namespaces")
+    told = shop.raebyes("guard", "--", "sh", "-c", "raebyes report; raebyes attest; raebyes stop -y").stderr
+    assert "report.html: Read-only file system. Name another" in told and "Name one with --key" in told
+    assert "That command is the person's" in told
+
+
+def test_a_client_that_is_not_there_is_not_called_guarded(new_project):
+    project = new_project()
+    project.must("init")
+    done = project.raebyes("guard", "--", "no-such-client")
+    assert done.returncode == 1 and "not found" in done.stderr and "guarded" not in done.stderr
+    assert not launch.answers(str(project.root))
+
+
 def test_guard_refuses_where_the_machine_cannot_give_it(new_project):
     """Inside a check, nothing can mount."""
     need("namespaces")

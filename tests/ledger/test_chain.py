@@ -57,7 +57,8 @@ def test_a_record_with_a_fresh_hash_breaks_the_next_link():
     [b"", b"[]", b"{}", b"\xff", b'{"version": "1"}', b'{"version":1,"head":"","entries":3}', b"[" * 9999],
 )
 def test_what_is_no_ledger_is_a_fault(content):
-    assert "not a ledger" in chain.parse(ANTIBODIES, content).fault.message
+    message = chain.parse(ANTIBODIES, content).fault.message
+    assert "not a ledger" in message and "Error(" not in message
 
 
 def test_a_newer_version_is_refused():

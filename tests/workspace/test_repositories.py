@@ -193,5 +193,5 @@ def test_outside_a_working_tree_commands_say_so(new_project, kind):
     for command in ("init", "spawn", "scan") if kind != "bare" else ("init",):
         done = project.raebyes(command)
         assert done.returncode == 1 and "git repository" in " ".join(done.stderr.split()), done.stderr
-        assert "Traceback" not in done.stderr
+        assert "Traceback" not in done.stderr and (kind != "bare" or "working tree" in done.stderr)
     assert project.prompt() == {}
