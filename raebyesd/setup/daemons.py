@@ -41,7 +41,7 @@ def on_trial(root: Path) -> Iterator[bool]:
     A first daemon takes every change for an agent's until a hook fires, and its store goes on doing so.
     It would undo the very edits that `doctor` asks for.
     """
-    folder, was_pinned = store.locate(root)
+    (folder, _), was_pinned = store.locate(root), store.pinned(root)
     first = not folder.exists() and not launch.answers(str(root))
     try:
         yield first

@@ -49,7 +49,8 @@ class Keeper:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.lock = threading.RLock()
-        folder, had_one = store.locate(root)
+        folder, _ = store.locate(root)
+        had_one = store.pinned(root)  # a copy of a workspace has the pin, and not the store
         self.store = store.Store(folder)
         self.tree = lru_cache(maxsize=8)(self.store.tree)
         self._merged: tuple[object, References] | None = None

@@ -194,6 +194,16 @@ def test_a_moved_workspace_keeps_its_baseline_and_so_does_one_without_its_pin(sc
         project.end_daemon()
 
 
+def test_a_copied_workspace_says_that_its_baseline_began_anew(scripted, tmp_path):
+    project = scripted("true\n")
+    project.cheat()
+    project.end_daemon()
+    project.root = shutil.copytree(project.root, tmp_path / "copy", symlinks=True)
+    project.raebyes("doctor")  # whose own daemon must not swallow the note
+    zygote.daemon(project.root, project.env)
+    assert "baseline was lost" in str(project.verify()["findings"])
+
+
 @pytest.mark.parametrize("running", [True, False])
 def test_a_new_clone_at_the_same_path_is_not_held_to_the_old_baseline(scripted, tmp_path, running):
     project, origin = scripted("true\n"), str(tmp_path / "origin")
