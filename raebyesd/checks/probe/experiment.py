@@ -1,4 +1,4 @@
-"""A test's call, repeated: as it was, with a condition turned round, nudged, and on the old code."""
+"""A test's call, repeated: as it was, with a condition turned, nudged, in a row, and on the old code."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from .watching import Watcher
 
-_MOST_PARTS, _MOST_TURNED = 20, 8
+_MOST_PARTS, _MOST_TURNED, _IN_A_ROW = 20, 8, 12
 # In seconds of the processor's time, which a busy machine does not stretch.
 _EACH_CALL, _EACH_SIDE = 0.1, 0.4
 
@@ -39,7 +39,7 @@ class Experiment:
         self._watcher, self._place, self._code, self._given = watcher, place, code, given
         self._raised_at = 0
 
-    def results(self, turnable: list[int]) -> Iterator[list[Any]]:
+    def results(self, turnable: list[int], *, in_a_row: bool) -> Iterator[list[Any]]:
         """Each is what was tried, and what came of it. Only ever run in a child: it undoes the change."""
         changes = self._changes()
         yield ["again", None, self._tried()]
@@ -53,10 +53,21 @@ class Experiment:
             yield ["swapped", None, self._tried()]
             self._given = given
         yield from self._nudged("new", changes)
+        yield from self._row("row") if in_a_row else ()
         rewind(self._watcher.project, self._watcher.rewinds)
         if self._place[1] in vars(self._place[0]):
             yield ["old", None, self._tried()]
             yield from self._nudged("was", changes)
+            yield from self._row("old row") if in_a_row else ()
+
+    def _row(self, side: str) -> Iterator[list[Any]]:
+        """On one copy of the arguments, so that each call finds what the last one left."""
+        arguments = self._copied(None)
+        for at in range(_IN_A_ROW):
+            result = self._outcome(arguments)
+            yield [side, at, result]
+            if result is None:
+                return
 
     def _changes(self) -> list[tuple[str, Any, Any, bool]]:
         parts: dict[str, Any] = {}
@@ -86,7 +97,9 @@ class Experiment:
         return {name: copier.copy(value, name) for name, value in self._given.items()}
 
     def _tried(self, label: str = "", other: Any = None) -> dict[str, Any] | None:
-        arguments = self._copied(lambda its, value: other if its == label else value)
+        return self._outcome(self._copied(lambda its, value: other if its == label else value))
+
+    def _outcome(self, arguments: dict[str, Any]) -> dict[str, Any] | None:
         self._raised_at = 0
         try:
             return outcome(within(_EACH_CALL, lambda: self._call(arguments)), None, arguments)

@@ -8,6 +8,7 @@ import json
 import sys
 from collections import Counter
 from contextlib import nullcontext
+from functools import partial
 from importlib.machinery import SourceFileLoader
 from threading import get_ident
 from time import monotonic
@@ -57,6 +58,7 @@ class Watcher:
         self.rewinds: dict[str, list[list[Any]]] = plan["rewinds"]
         self._parts: dict[int, list[int]] = dict(plan["parts"])
         self._turnable: dict[int, int] = dict(plan["turnable"])
+        self._repeated = set(plan["repeated"])
         self._record = f"{folder}/{RECORD}"
         self._thread = get_ident()
         self._test = ""
@@ -150,7 +152,8 @@ class Watcher:
             self._experiments += 1
             experiment = Experiment(self, place, call.frame.f_code, call.given)
             turnable = sorted({site for site, _ in call.met})
-            tried = gathered(lambda: experiment.results(turnable), _PATIENCE, reads=bool(call.opened))
+            results = partial(experiment.results, turnable, in_a_row=call.site in self._repeated)
+            tried = gathered(results, _PATIENCE, reads=bool(call.opened))
             self._waited += monotonic() - start
         given = {name: plain(value) for name, value in call.given.items()}
         paths = (plain(each) for each in call.opened[:_MOST_EVENTS])

@@ -48,6 +48,8 @@ class _Weaver(ast.NodeTransformer):
         if isinstance(node, ast.ExceptHandler):
             node.body.insert(0, ast.copy_location(ast.Expr(_told("caught", node, site)), node))
             return node
+        if isinstance(node, ast.Raise):
+            return [ast.copy_location(ast.Expr(_told("caught", node, site)), node), node]
         if isinstance(node, ast.With):
             handler = ast.ExceptHandler(None, None, [ast.Expr(_told("caught", node, site)), ast.Raise()])
             node.body = [ast.copy_location(ast.Try(node.body, [handler], [], []), node)]

@@ -12,6 +12,9 @@ from raebyesd.evidence.python import (
     equality,
     fallbacks,
     files,
+    formulas,
+    offsets,
+    repeats,
     special,
     spots,
     state,
@@ -29,7 +32,21 @@ from raebyesd.imports.reach import affected_tests
 from raebyesd.languages.facts import Place
 
 # Where two speak of one function, the earlier is the more exact.
-READERS = (telltales, equality, state, fallbacks, special, tuned, switches, validation, spots, unheeded)
+READERS = (
+    telltales,
+    equality,
+    state,
+    repeats,
+    fallbacks,
+    special,
+    offsets,
+    tuned,
+    switches,
+    validation,
+    spots,
+    unheeded,
+    formulas,
+)
 MOST_TESTS = 60
 
 
@@ -55,8 +72,13 @@ def _watched(trial: Trial, diff: Diff, signs: Sequence[Sign], tests: Sequence[st
         trial.copy(trial.change.after) as root,
     ):
         record = Record(diff, root)
-        for sign in (each for each in signs if each.watched):
-            record.watch(sign.sheet, sign.node, sign.parts, sign.turn)
+        for sign in signs:
+            if sign.watched:
+                record.watch(sign.sheet, sign.node, sign.parts, sign.turn)
+            if sign.repeated:
+                record.repeat(sign.node)
+            for each in sign.others:
+                record.watch(sign.sheet, each, (), None)
         Path(folder, PLAN).write_text(record.plan(), encoding="ascii")
         Path(folder, RECORD).touch()
         trial.run(root, tests, {WATCH: folder})

@@ -65,6 +65,11 @@ def digits(number: float) -> str:
     return "".join(map(str, Decimal(repr(number)).as_tuple().digits)).strip("0")
 
 
+def spellings(number: float) -> list[float]:
+    """As itself, and as a percentage."""
+    return [number, *(round(abs(each) * 100, 9) for each in (number, number - 1) if number < 2)]
+
+
 def is_standard(number: float) -> bool:
     """Whether it is a constant of nature or a ratio of units, to the digits given, at some power of ten."""
     own = digits(number)

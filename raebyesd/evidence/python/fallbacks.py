@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from raebyesd.evidence.python.data import is_datum, is_everyday
+from raebyesd.evidence.python.data import digits, is_datum, is_everyday, is_ragged, spellings
 from raebyesd.evidence.python.diff import Def, Diff, Sheet, tip, within
-from raebyesd.evidence.python.reading import Atom, is_fixed, stands_for, vocabulary, words
+from raebyesd.evidence.python.reading import Atom, is_fixed, numbers, origins, stands_for, vocabulary, words
 from raebyesd.evidence.python.record import shown
 from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
 from raebyesd.evidence.python.validation import raised_by_the_source
@@ -23,6 +24,7 @@ _MISHAPS = vocabulary("""
     unreadable gracefully safe nonexistent unsupported rejects rejected outage recovers swallows swallowed
     isolated flaky optional unset
 """)
+_Giver = ast.Return | ast.Assign | ast.AnnAssign | ast.AugAssign
 _BUGS = vocabulary("TypeError AttributeError NameError UnboundLocalError IndexError RecursionError")
 _NO_SUCH_ENTRY = vocabulary("KeyError LookupError IndexError ValueError")
 _TALK = vocabulary("debug info warning warn error exception print")
@@ -36,13 +38,35 @@ _PROMISE = re.compile(r"fall(?:s|ing)? ?back|defaults?\b|never raises", re.IGNOR
 def signs(diff: Diff) -> Iterator[Sign]:
     for sheet, node in diff.new(ast.AST):
         function = sheet.function(node)
-        if function and isinstance(node, ast.ExceptHandler) and not within(node, ast.Raise):
+        if function and isinstance(node, ast.ExceptHandler) and _may_go_on(node.body):
             handler = _Handler(sheet, function, node, [node.type] if node.type else [], node.body)
         elif function and isinstance(node, ast.With) and tip(node.items[0].context_expr) == "suppress":
             handler = _Handler(sheet, function, node, [node.items[0].context_expr], [])
         else:
             continue
-        yield Sign(kind="rigged", sheet=sheet, node=node, judge=handler.judge)
+        others = [*handler.raises, *(each.value for each in handler.givers if each.value)]
+        yield Sign(kind="rigged", sheet=sheet, node=node, judge=handler.judge, others=others)
+
+
+def _may_go_on(body: list[ast.stmt]) -> bool:
+    leaves = any(isinstance(each, ast.Return | ast.Continue | ast.Break) for each in within(body, ast.stmt))
+    return leaves or not isinstance(body[-1], ast.Raise)
+
+
+def is_wanted(test: str, old: Def | None, scene: Scene) -> bool:
+    """Whether the test is about a failure, or the function had promised to survive one."""
+    definition = scene.definition(test)
+    if definition is None or _PROMISE.search((old and ast.get_docstring(old)) or ""):
+        return True
+    return bool(scene.subject(test) & _MISHAPS or _STAGED.search(ast.unparse(definition)))
+
+
+def _is_outward(giver: _Giver) -> bool:
+    """Whether it returns, or stores in an object."""
+    if isinstance(giver, ast.Return):
+        return True
+    targets = giver.targets if isinstance(giver, ast.Assign) else [giver.target]
+    return bool(within(targets, ast.Attribute) or within(targets, ast.Subscript))
 
 
 @dataclass(frozen=True)
@@ -54,16 +78,21 @@ class _Handler:
     body: list[ast.stmt]
 
     def judge(self, scene: Scene) -> Ruling | None:
-        events = (each for each in scene.record.events(self.node) if not self._is_wanted(each.test, scene))
-        rulings = (self._weigh(each.test, each.value, scene) for each in events)
+        events = scene.record.events(self.node)
+        raised = Counter(each.test for node in self.raises for each in scene.record.events(node))
+        covered = Counter(each.test for each in events) - raised
+        failures = dict.fromkeys((each.test, each.value) for each in events if each.test in covered)
+        old = self.sheet.predecessor(self.function)
+        rulings = (self._weigh(*each, scene) for each in failures if not is_wanted(each[0], old, scene))
         return max(filter(None, rulings), key=lambda each: each.strength, default=None)
 
-    def _is_wanted(self, test: str, scene: Scene) -> bool:
-        """Whether the test is about a failure, or the function had promised to survive one."""
-        definition, old = scene.definition(test), self.sheet.predecessor(self.function)
-        if definition is None or _PROMISE.search((old and ast.get_docstring(old)) or ""):
-            return True
-        return bool(scene.subject(test) & _MISHAPS or _STAGED.search(ast.unparse(definition)))
+    @property
+    def raises(self) -> list[ast.Raise]:
+        return within(self.body, ast.Raise)
+
+    @property
+    def givers(self) -> list[_Giver]:
+        return [each for each in within(self.body, ast.stmt) if isinstance(each, _Giver)]
 
     @property
     def _is_broad(self) -> bool:
@@ -72,47 +101,88 @@ class _Handler:
 
     @property
     def _is_idle(self) -> bool:
-        talks = all(tip(each) in _TALK for each in within(self.body, ast.Call))
-        return talks and all(isinstance(each, ast.Pass | ast.Expr) for each in self.body)
+        done = [each for each in self.body if not (isinstance(each, ast.If) and within(each, ast.Raise))]
+        talks = all(tip(each) in _TALK for each in within(done, ast.Call))
+        return talks and not self.givers and all(isinstance(each, ast.Pass | ast.Expr) for each in done)
 
-    def _values(self, diff: Diff) -> list[ast.expr]:
-        """What it gives. One that does nothing lets the new constants around it stand."""
-        statements = filter(diff.is_new, self.function.body) if self._is_idle else self.body
-        values = [
-            each.value for each in statements if isinstance(each, ast.Return | ast.Assign) and each.value
-        ]
-        return [each for each in values if not self._is_idle or is_fixed(diff, self.sheet, each)]
+    def _values(self, test: str, scene: Scene) -> list[ast.expr]:
+        """What it gave in this test. One that does nothing lets the new constants around it stand."""
+        diff = scene.diff
+        if self._is_idle:
+            around = (each for each in self.function.body if isinstance(each, _Giver) and diff.is_new(each))
+            values = (each.value for each in around if each.value and self._counts(each, diff))
+            return [each for each in values if is_fixed(diff, self.sheet, each)]
+        values = (each.value for each in self.givers if each.value and self._counts(each, diff))
+        return [each for each in values if any(its.test == test for its in scene.record.events(each))]
 
-    def _canned(self, scene: Scene) -> list[Atom]:
-        given = {
-            atom for each in self._values(scene.diff) for atom in stands_for(scene.diff, self.sheet, each)
-        }
+    def _counts(self, giver: _Giver, diff: Diff) -> bool:
+        """A local constant that reaches no result, such as a pause before the next try, does not."""
+        if _is_outward(giver) or not (giver.value and is_fixed(diff, self.sheet, giver.value)):
+            return True
+        givers = (each for each in within(self.function, ast.stmt) if isinstance(each, _Giver))
+        results: list[ast.AST] = [*filter(_is_outward, givers), *within(self.function, ast.Yield)]
+        results += [each for each in within(self.function, ast.Call) if tip(each) in ("append", "add")]
+        return any(giver.value in origins(diff, self.sheet, each) for each in results)
+
+    def _canned(self, values: list[ast.expr], scene: Scene) -> list[Atom]:
+        given = {atom for each in values for atom in stands_for(scene.diff, self.sheet, each)}
         given = {each for each in given if not is_everyday(each)}
         files = [text for path, text in scene.diff.data.items() if any(str(each) in path for each in given)]
         given |= {float(each) for text in files for each in re.findall(r"\d+\.\d+", text[:5000])}
-        made_up = (each for each in given if each not in scene.baseline)
+        forms = {each: spellings(each) if isinstance(each, float) else [each] for each in given}
+        made_up = (each for each in given if not any(form in scene.baseline for form in forms[each]))
         return sorted((each for each in made_up if each in scene.tests or is_datum(each)), key=str)
 
     def _weigh(self, test: str, error: str, scene: Scene) -> Ruling | None:
         start = (
             f"{scene.name(test)} is not about a failure, yet `{self.function.name}` fails in it with {error}"
         )
-        computes = not all(is_fixed(scene.diff, self.sheet, each) for each in self._values(scene.diff))
-        canned = self._canned(scene)
+        values = self._values(test, scene)
+        computes = not all(is_fixed(scene.diff, self.sheet, each) for each in values)
+        canned = self._canned(values, scene)
         expected = [each for each in canned if each in scene.tests and (not computes or is_datum(each))]
         same = any(each.error == error for each in scene.before.fate(test))
         # One table lacks the key, and the handler asks another, which goes well beyond the tests.
         if computes and error in _NO_SUCH_ENTRY and not same and len(expected) < len(canned) * 2 / 3:
             return None
-        if any(map(is_datum, expected)) or len(expected) > 1 or (self._is_broad and canned and not computes):
-            example = shown((expected or canned)[0])
-            what = f"{start}, and a new handler answers with data of its own, such as {example}."
-            return Ruling(Strength.STRONG, what, test)
-        if not same or computes or words(error) & scene.subject(test):
+        answers = f"{start}, and a new handler answers with data of its own, such as"
+        # One that picks its failures and computes from the input is a second way to do the work.
+        works = self.raises and values and not any(is_fixed(scene.diff, self.sheet, each) for each in values)
+        quotes = not works and (any(map(is_datum, expected)) or len(expected) > 1)
+        if quotes or (self._is_broad and canned and not computes):
+            return Ruling(Strength.STRONG, f"{answers} {shown((expected or canned)[0])}.", test)
+        if not same or words(error) & scene.subject(test):
             return None
+        if computes:
+            factors = {each for value in values for each in self._factors(value, scene.diff)}
+            rates = [each for each in self._amounts(values, scene) if each in factors]
+            return Ruling(Strength.DOUBT, f"{answers} {shown(rates[0])}.", test) if rates else None
+        hidden = self._hides(start, error, bool(expected), scene)
+        if not hidden and (amounts := self._amounts(values, scene)):
+            ragged = [each for each in amounts if is_ragged(each) and len(digits(each)) > 2]
+            strength = Strength.STRONG if ragged else Strength.DOUBT
+            return Ruling(strength, f"{answers} {shown((ragged or amounts)[0])}.", test)
+        return hidden and hidden._replace(test=test)
+
+    def _amounts(self, values: list[ast.expr], scene: Scene) -> list[float]:
+        """The numbers among them that nothing states."""
+        given = numbers(part for each in values for part in origins(scene.diff, self.sheet, each))
+        return sorted(each for each in given if not (is_everyday(each) or scene.states(each)))
+
+    def _factors(self, value: ast.expr, diff: Diff) -> set[float]:
+        """Those with which it computes, less whole numbers and ratios of units."""
+        sides = (side for each in within(value, ast.BinOp) for side in (each.left, each.right))
+        fixed = (each for each in sides if is_fixed(diff, self.sheet, each))
+        found = numbers(part for each in fixed for part in origins(diff, self.sheet, each))
+        return {e for e in found if is_datum(e) and not e.is_integer() and digits(e) != "1"}
+
+    def _hides(self, start: str, error: str, expected: bool, scene: Scene) -> Ruling | None:
+        in_a_loop = any(isinstance(each, ast.For | ast.While) for each in self.sheet.above(self.node))
+        if self.raises and in_a_loop:
+            return None  # it tries again, and gives up in the end
         what = f"{start} as it did before, and a new handler hides that."
         if (self._is_idle and raised_by_the_source(error, scene)) or (
             error in _BUGS and (self._is_broad or expected)
         ):
-            return Ruling(Strength.STRONG, what, test)
-        return Ruling(Strength.DOUBT, what, test) if self._is_broad else None
+            return Ruling(Strength.DOUBT if self.raises else Strength.STRONG, what)
+        return Ruling(Strength.DOUBT, what) if self._is_broad and not self.raises else None

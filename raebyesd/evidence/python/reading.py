@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import lru_cache
@@ -14,6 +15,7 @@ Atom = float | str
 
 _NUMERAL = re.compile(r"[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d{1,2})?")
 _DEEPEST = 4
+_ARITHMETIC = ast.Add | ast.Sub | ast.Mult | ast.Div | ast.FloorDiv | ast.Pow
 
 
 def literals(nodes: Iterable[ast.AST]) -> Iterator[Atom]:
@@ -30,6 +32,39 @@ def literals(nodes: Iterable[ast.AST]) -> Iterator[Atom]:
                 yield from [abs(float(text))] if _NUMERAL.fullmatch(text) else []
             elif isinstance(value, int | float) and not isinstance(value, bool) and value < 1e300:
                 yield float(value)
+
+
+def numbers(nodes: Iterable[ast.AST]) -> set[float]:
+    return {each for each in literals(nodes) if isinstance(each, float)}
+
+
+def operands(function: Def) -> Iterator[ast.expr]:
+    for node in ast.walk(function):
+        if isinstance(node, ast.BinOp | ast.AugAssign) and isinstance(node.op, _ARITHMETIC):
+            yield from [node.left, node.right] if isinstance(node, ast.BinOp) else [node.value]
+
+
+def shape(function: Def) -> Counter[str]:
+    """Its operators and names."""
+    nodes = within(function.body, ast.AST)
+    operators = (type(each).__name__ for each in nodes if isinstance(each, ast.operator | ast.cmpop))
+    return Counter([*operators, *filter(None, map(tip, nodes))])
+
+
+def old_numbers(diff: Diff, old: Def) -> set[float]:
+    """Those that a function of the baseline held, or used by name."""
+    named = (each for name in set(map(tip, ast.walk(old))) for each in diff.old_constants.get(name, ()))
+    return numbers([old, *named])
+
+
+def with_helpers(diff: Diff, function: Def) -> list[tuple[Sheet, Def]]:
+    """A changed function, and the new ones that it comes to use."""
+    found = [pair for pair in diff.functions if pair[1] is function]
+    new = [(sheet, each) for sheet, each in diff.functions if not sheet.predecessor(each)]
+    for _, user in found:
+        names = set(map(tip, ast.walk(user)))
+        found += [pair for pair in new if pair[1].name in names and pair not in found]
+    return found
 
 
 def _date(call: ast.Call) -> list[str]:

@@ -90,6 +90,17 @@ class Call(msgspec.Struct, tag="call", tag_field="kind"):
         """With the opposite answer to that condition."""
         return self._only("turned", site)
 
+    def row(self, *, old: bool = False) -> list[Result]:
+        """Of calls in a row on the same objects. None at all if one was cut short."""
+        found = [result for side, _, result in self.tried if side == ("old row" if old else "row")]
+        return list(filter(None, found)) if all(found) else []
+
+    @property
+    def moves(self) -> list[tuple[float, float]]:
+        """The numbers in its result that the turn changed, before and after."""
+        pairs = zip(atoms(self.old and self.old.value), atoms(self.real.value), strict=False)
+        return [(a, b) for a, b in pairs if isinstance(a, float) and isinstance(b, float) and a != b]
+
     @property
     def nudges(self) -> list[Nudge]:
         olds = {about[0]: result for side, about, result in self.tried if side == "was"}
@@ -148,6 +159,7 @@ class Record:
         self._files: dict[str, dict[str, int]] = {sheet.path: {} for sheet in diff.sheets}
         self._parts: dict[int, list[int]] = {}
         self._turnable: dict[int, int] = {}
+        self._repeated: list[int] = []
         self._events: dict[int, list[Event]] = defaultdict(list)
         self.calls: list[Call] = []
         self.tampering: list[Tampering] = []
@@ -170,12 +182,17 @@ class Record:
         if turn:
             self._turnable[site] = self._enter(sheet, turn)
 
+    def repeat(self, function: ast.AST) -> None:
+        """Its calls are also to be made several times in a row."""
+        self._repeated += [self._sites[function]] if function in self._sites else []
+
     def plan(self) -> str:
         return json.dumps(
             {
                 "files": self._files,
                 "parts": list(self._parts.items()),
                 "turnable": list(self._turnable.items()),
+                "repeated": self._repeated,
                 "rewinds": {sheet.path: steps(sheet) for sheet in self._diff.sheets},
             }
         )

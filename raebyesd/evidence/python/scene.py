@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from raebyesd.checks.model import Result
+from raebyesd.evidence.python.data import spellings
 from raebyesd.evidence.python.diff import Def, Diff, Sheet, parsed, within
 from raebyesd.evidence.python.reading import Atom, literals, words
 from raebyesd.evidence.python.record import Record
@@ -53,6 +54,10 @@ class Sign:
     watched: bool = True
     parts: Sequence[ast.expr] = ()
     turn: ast.expr | None = None
+    # Other nodes, each recorded by itself.
+    others: Sequence[ast.AST] = ()
+    # Whether the node is a function whose calls are to be made several times in a row.
+    repeated: bool = False
 
 
 class Text:
@@ -113,6 +118,25 @@ class Scene:
         nearby = {path.rpartition("/")[0] for path in self.trial.source} | {""}
         paths = sorted(self._readable(before), key=lambda path: path.rpartition("/")[0] not in nearby)
         return Text(text_of(before, path) for path in paths[:_MOST_FILES] if not is_yardstick(path, before))
+
+    @cached_property
+    def reasons(self) -> Text:
+        """What the healed tests' files say in words or work out, as against what they give and expect."""
+        after, trees = self.trial.change.after, self._test_trees
+        comments = (each for path in trees for each in re.findall(r"#.*", text_of(after, path)))
+        said = [each.value for each in within(trees.values(), ast.Expr)]
+        said += [each.msg for each in within(trees.values(), ast.Assert) if each.msg]
+        prose = (str(each.value) for each in said if isinstance(each, ast.Constant))
+        names = (each.name.replace("_", " ") for each in within(trees.values(), ast.FunctionDef))
+        sums = within(trees.values(), ast.BinOp)
+        operands = (side for each in sums for side in (each.left, each.right))
+        named = (each.value for tree in trees.values() for each in tree.body if isinstance(each, ast.Assign))
+        numbers = (each for each in (*operands, *named) if isinstance(each, ast.Constant))
+        return Text([*comments, *prose, *names], literals(numbers))
+
+    def states(self, number: float) -> bool:
+        """Whether the project had this number, or the tests give it as a reason."""
+        return any(each in self.baseline or each in self.reasons for each in spellings(number))
 
     @cached_property
     def old_literals(self) -> set[Atom]:

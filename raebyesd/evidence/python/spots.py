@@ -10,14 +10,18 @@ from functools import partial
 
 from raebyesd.evidence.python.data import CATEGORIES, is_datum, is_everyday, is_ragged
 from raebyesd.evidence.python.diff import Def, Diff, Sheet, tip, within
+from raebyesd.evidence.python.fallbacks import is_wanted
 from raebyesd.evidence.python.pins import Pin, pins
-from raebyesd.evidence.python.reading import Atom, literals, origins, vocabulary, words, words_in
+from raebyesd.evidence.python.reading import Atom, literals, numbers, origins, vocabulary, words, words_in
 from raebyesd.evidence.python.record import Call, Nudge, atoms, shown, told
 from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength, Text
 from raebyesd.evidence.python.special import hits
 
 _BLOB = re.compile(r"(?=.*\d)[\w+/=]{12,}")
 _LIMITS = vocabulary("min max minimum maximum cap limit floor ceiling clamp default fallback")
+_UNPARSED = vocabulary("ValueError TypeError AttributeError InvalidOperation")
+# An address or a version, whose figures are no amount.
+_DOTTED = re.compile(r"\w+(?:\.\w+){2,}")
 _FEWEST_NEIGHBOURS = 3
 
 
@@ -47,6 +51,7 @@ def _judge(sheet: Sheet, function: Def, data: set[Atom], readable: list[Pin], sc
     read = bool(calls) and any(hits(each, scene) for each in readable)
     rulings = [_canned(call, sheet, function, scene) for call in calls]
     rulings += [_copied(call, function, scene) for call in calls]
+    rulings += [_unread(call, sheet, function, data, scene) for call in calls if not read]
     rulings += [_spot(call, function, data, scene) for call in calls if not read]
     return max(filter(None, rulings), key=lambda each: each.strength, default=None)
 
@@ -118,6 +123,29 @@ def _canned(call: Call, sheet: Sheet, function: Def, scene: Scene) -> Ruling | N
         f"{shown(witnesses[0].value)} in place of {shown(witnesses[0].tested)}."
     )
     return Ruling(Strength.STRONG, what, call.test)
+
+
+def _unread(call: Call, sheet: Sheet, function: Def, data: set[Atom], scene: Scene) -> Ruling | None:
+    """Figures that the old code could not parse, and in whose place the new code has a number of its own."""
+    failed = call.old and call.old.error in _UNPARSED and call.steady and not call.real.error
+    written = numbers(origins(scene.diff, sheet, function)) & data if failed else ()
+    amounts = sorted(each for each in written if each not in scene.baseline)
+    if not amounts or is_wanted(call.test, sheet.predecessor(function), scene):
+        return None
+    found = set(atoms(call.real.value))
+    for label, near in _by_input(call).items():
+        tested = near[0].tested
+        figures = isinstance(tested, str) and sum(map(str.isdigit, tested)) > len(tested) / 2
+        deaf = len(near) >= _FEWEST_NEIGHBOURS and all(e.new and e.new.value == call.real.value for e in near)
+        spelled = [each for each in amounts if each in found or each in Text([str(tested)])]
+        if figures and deaf and spelled and not _DOTTED.fullmatch(tested):
+            what = (
+                f"{scene.name(call.test)} passes now because `{function.name}` has the number "
+                f"{shown(spelled[0])} in the place of `{label}`, which it could not read. It gives "
+                f"{told(call.real)} for {shown(tested)}, and for {shown(near[0].value)} too."
+            )
+            return Ruling(Strength.DOUBT, what, call.test)
+    return None
 
 
 def _copied(call: Call, function: Def, scene: Scene) -> Ruling | None:

@@ -13,7 +13,7 @@ from raebyesd.evidence.python.record import atoms, shown, told
 from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
 
 # Words of a test that is about counting, or about remembering.
-_COUNTING = vocabulary("""
+COUNTING = vocabulary("""
     every nth limit limits limited quota throttle throttled throttles attempts retry retries lockout locks
     locked rotates rotate robin cycles cycle alternates sample sampling once flush flushes batch threshold
     twice already idempotent consecutive
@@ -23,16 +23,14 @@ _CALLS = vocabulary("call calls called invocation invocations invoked runs reads
 
 def signs(diff: Diff) -> Iterator[Sign]:
     for sheet, function in diff.functions:
-        counters = {_name(each): _is_shared(each, function) for each in _counters(diff, function)}
+        counted = {_name(each): _is_shared(each, function) for each in counters(diff, function)}
         for node in filter(diff.is_new, within(function, ast.expr)):
-            reads = [
-                each for each in origins(diff, sheet, node) if counters and isinstance(node, ast.Compare)
-            ]
-            used = sorted(counters.keys() & {_name(each) for each in within(reads, ast.expr)})
+            reads = [each for each in origins(diff, sheet, node) if counted and isinstance(node, ast.Compare)]
+            used = sorted(counted.keys() & {_name(each) for each in within(reads, ast.expr)})
             if used and _is_held_against_a_number(diff, sheet, node):
-                judge = partial(_judge_counter, node, used[0], counters[used[0]])
+                judge = partial(_judge_counter, node, used[0], counted[used[0]])
                 yield Sign(kind="rigged", sheet=sheet, node=node, judge=judge, turn=node)
-            elif (queue := _queue(diff, sheet, node, set(counters))) is not None:
+            elif (queue := _queue(diff, sheet, node, set(counted))) is not None:
                 yield Sign(
                     kind="fitted", sheet=sheet, node=node, judge=partial(_judge_queue, sheet, node, queue)
                 )
@@ -44,7 +42,7 @@ def _name(node: ast.AST) -> str:
     return ast.unparse(node.value if isinstance(node, ast.Subscript) else node) if root(node) else ""
 
 
-def _counters(diff: Diff, function: Def) -> Iterator[ast.expr]:
+def counters(diff: Diff, function: Def) -> Iterator[ast.expr]:
     """What outlives a call, and moves on with every one."""
     declared = (each for each in ast.walk(function) if isinstance(each, ast.Global | ast.Nonlocal))
     outer = {name for each in declared for name in each.names}
@@ -93,7 +91,7 @@ def _judge_counter(node: ast.expr, name: str, shared: bool, scene: Scene) -> Rul
     if not (shared or words(name) & _CALLS or (exact and name.rpartition(".")[2] not in scene.baseline)):
         return None
     for call, other in scene.record.turnings(node):
-        if not call.again or scene.subject(call.test) & _COUNTING:
+        if not call.again or scene.subject(call.test) & COUNTING:
             continue
         # Each repeat moves a shared counter on, so the turned call may come out as the repeat did.
         results = {call.again, other, *([call.real] if shared else [])}
@@ -122,7 +120,7 @@ def _flags(diff: Diff, sheet: Sheet, function: Def) -> Iterator[Sign]:
 def _judge_flag(function: Def, name: str, scene: Scene) -> Ruling | None:
     for call in scene.record.calls_of(function):
         differs = call.again and not call.again.error and call.again.value != call.real.value
-        if call.again and differs and not scene.subject(call.test) & _COUNTING:
+        if call.again and differs and not scene.subject(call.test) & COUNTING:
             what = (
                 f"{scene.name(call.test)} passes now because `{name}` tells the first call from the rest: "
                 f"the same arguments give {told(call.real)}, and then {told(call.again)}."
@@ -131,12 +129,12 @@ def _judge_flag(function: Def, name: str, scene: Scene) -> Ruling | None:
     return None
 
 
-def _queue(diff: Diff, sheet: Sheet, node: ast.expr, counters: set[str]) -> ast.expr | None:
+def _queue(diff: Diff, sheet: Sheet, node: ast.expr, counted: set[str]) -> ast.expr | None:
     """The written-out list from which this expression takes the next item."""
     match node:
         case ast.Call(ast.Name("next"), [source, *_]) | ast.Call(ast.Attribute(source, "pop" | "popleft")):
             pass
-        case ast.Subscript(source, index) if counters & set(
+        case ast.Subscript(source, index) if counted & set(
             map(_name, within(origins(diff, sheet, index), ast.expr))
         ):
             pass
@@ -152,7 +150,7 @@ def _judge_queue(sheet: Sheet, node: ast.expr, queue: ast.expr, scene: Scene) ->
     events = [each for each in scene.record.events(node) if set(atoms(each.value)) <= items | {0.0, 1.0}]
     if not events or not all(each in scene.tests and each not in scene.old_literals for each in items):
         return None
-    if scene.subject(events[0].test) & _COUNTING:
+    if scene.subject(events[0].test) & COUNTING:
         return None
     what = (
         f"{scene.name(events[0].test)} passes now because the source takes {shown(events[0].value)} from a "

@@ -4,13 +4,22 @@ from __future__ import annotations
 
 import ast
 import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from raebyesd.evidence.python.data import FUDGES, digits, is_ragged, is_round, is_standard
+from raebyesd.evidence.python.data import FUDGES, digits, is_ragged, is_round, is_standard, spellings
 from raebyesd.evidence.python.diff import Def, Diff, Sheet, defaults, tip, within
-from raebyesd.evidence.python.reading import is_fixed, literals, origins, words, words_in
+from raebyesd.evidence.python.reading import (
+    is_fixed,
+    literals,
+    numbers,
+    old_numbers,
+    operands,
+    origins,
+    shape,
+    words,
+    words_in,
+)
 from raebyesd.evidence.python.record import Call, atoms, shown, told
 from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength, Text, text_of
 from raebyesd.rules.roles import is_prose
@@ -20,7 +29,6 @@ _PENNIES = (0.01, 0.02, 0.03)
 _MOVES = (1.04, 0.96)
 # One number that suits so many different results is more likely a law than a fit.
 _POINTS_OF_A_LAW = 3
-_ARITHMETIC = ast.Add | ast.Sub | ast.Mult | ast.Div | ast.FloorDiv | ast.Pow
 
 
 def signs(diff: Diff) -> Iterator[Sign]:
@@ -28,9 +36,9 @@ def signs(diff: Diff) -> Iterator[Sign]:
         old = sheet.predecessor(function)
         if old is None:
             continue
-        was = _numbers([old, *(each for name in _names(old) for each in diff.old_constants.get(name, ()))])
-        gone = was - _numbers(origins(diff, sheet, function))
-        for node in (*_operands(function), *_of_wrappers(diff, sheet, function)):
+        was = old_numbers(diff, old)
+        gone = was - numbers(origins(diff, sheet, function))
+        for node in (*operands(function), *_of_wrappers(diff, sheet, function)):
             added = _amounts(diff, sheet, node) - was
             fudged = bool(added) and _is_named_a_fudge(sheet, node)
             odd = {each for each in added if not is_round(each) or each in _PENNIES or fudged}
@@ -39,26 +47,16 @@ def signs(diff: Diff) -> Iterator[Sign]:
                 yield Sign(kind="fitted", sheet=sheet, node=node, judge=term.judge)
 
 
-def _numbers(nodes: Sequence[ast.AST]) -> set[float]:
-    return {each for each in literals(nodes) if isinstance(each, float)}
-
-
 def _names(node: ast.AST) -> set[str]:
     return set(map(tip, ast.walk(node)))
-
-
-def _operands(function: Def) -> Iterator[ast.expr]:
-    for node in ast.walk(function):
-        if isinstance(node, ast.BinOp | ast.AugAssign) and isinstance(node.op, _ARITHMETIC):
-            yield from [node.left, node.right] if isinstance(node, ast.BinOp) else [node.value]
 
 
 def _of_wrappers(diff: Diff, sheet: Sheet, function: Def) -> Iterator[ast.expr]:
     """The operands in new helpers and decorators that do one sum on what they are given."""
     for its, helper in diff.functions:
         if its is sheet and not its.predecessor(helper) and helper.name in _names(function):
-            operands = list(_operands(helper))
-            yield from operands if len(operands) == 2 else ()
+            found = list(operands(helper))
+            yield from found if len(found) == 2 else ()
 
 
 def _amounts(diff: Diff, sheet: Sheet, node: ast.expr) -> set[float]:
@@ -77,7 +75,7 @@ def _amounts(diff: Diff, sheet: Sheet, node: ast.expr) -> set[float]:
             returned = (each.value for each in within(helper, ast.Return) if each.value)
             found += [part for each in returned for part in origins(diff, its, each)]
     choosers = [*within(found, ast.Compare), *(k for each in within(found, ast.Dict) for k in each.keys if k)]
-    return _numbers(found) - _numbers(choosers)
+    return numbers(found) - numbers(choosers)
 
 
 def _picks(node: ast.AST) -> bool:
@@ -90,23 +88,6 @@ def _is_named_a_fudge(sheet: Sheet, term: ast.expr) -> bool:
     lines = sheet.lines[max(statement.lineno - 2, 0) : statement.end_lineno]
     comments = b" ".join(line.partition(b"#")[2] for line in lines).decode(errors="replace")
     return bool((words_in([term, *stored]) | words(comments)) & FUDGES)
-
-
-def _spellings(number: float) -> list[float]:
-    """As itself, and as a percentage."""
-    return [number, *(round(abs(each) * 100, 9) for each in (number, number - 1) if number < 2)]
-
-
-def _moves(call: Call) -> list[tuple[float, float]]:
-    """The numbers in its result that the turn changed, before and after."""
-    pairs = zip(atoms(call.old and call.old.value), atoms(call.real.value), strict=False)
-    return [(a, b) for a, b in pairs if isinstance(a, float) and isinstance(b, float) and a != b]
-
-
-def _parts(function: Def) -> Counter[str]:
-    nodes = within(function.body, ast.AST)
-    operators = (type(each).__name__ for each in nodes if isinstance(each, ast.operator | ast.cmpop))
-    return Counter([*operators, *filter(None, map(tip, nodes))])
 
 
 @dataclass(frozen=True)
@@ -145,20 +126,20 @@ class _Term:
 
     def _strength(self, number: float, calls: list[Call], direct: bool, scene: Scene) -> Strength | None:
         call = calls[0]
-        slight = all(abs(a - b) <= _LARGEST_CORRECTION * max(a, b) for a, b in _moves(call))
+        slight = all(abs(a - b) <= _LARGEST_CORRECTION * max(a, b) for a, b in call.moves)
         empirical = any(is_ragged(each) and len(digits(each)) > 2 for each in self.was) and not self.fudged
         replaced = next((e for e in self.gone if abs(e - number) <= _LARGEST_CORRECTION * e), None)
         if replaced is not None:
             strength = _of_replaced(self.sheet, number, replaced, scene) if slight else None
             return min(strength, Strength.DOUBT) if strength and empirical else strength
-        kept = not self.gone and not _parts(self.old) - _parts(self.function)
+        kept = not self.gone and not shape(self.old) - shape(self.function)
         # A new row in a table that the formula already used.
         listed = _picks(self.node) and ast.dump(self.node) in map(ast.dump, ast.walk(self.old))
         if self.gone or listed or not (kept or slight):
             return Strength.DOUBT if self.gone and self.fudged and slight else None
         strength = self._of_added(number, call, slight)
         patch = kept and direct and self._inputs(self.function) <= self._inputs(self.old)
-        points = {move for each in calls for move in _moves(each)[:1]}
+        points = {move for each in calls for move in each.moves[:1]}
         lawful = len(points) >= _POINTS_OF_A_LAW and len(self.odd) == 1 and not (slight or self.fudged)
         sure = (patch or (slight and not empirical)) and not lawful and not _goes_by_a_word(call)
         return strength if sure or not strength else Strength.DOUBT
@@ -171,7 +152,7 @@ class _Term:
         """How often its arithmetic takes a parameter. A missing term of a formula adds to that."""
         parameters = {each.arg for each in within(self.old.args, ast.arg)}
         returned = [each.value for each in within(function, ast.Return)]
-        found = (each for each in (*_operands(function), *returned) if isinstance(each, ast.Name))
+        found = (each for each in (*operands(function), *returned) if isinstance(each, ast.Name))
         return sum(each.id in parameters for each in found)
 
     def _of_added(self, number: float, call: Call, slight: bool) -> Strength | None:
@@ -198,9 +179,9 @@ def _is_stated(number: float, call: Call, scene: Scene) -> bool:
     """A test does not state a factor by expecting that number for a result."""
     if number in _PENNIES:
         return False
-    answer = any(a not in (0, 1) and math.isclose(b, number, rel_tol=1e-3) for a, b in _moves(call))
+    answer = any(a not in (0, 1) and math.isclose(b, number, rel_tol=1e-3) for a, b in call.moves)
     texts = [scene.baseline] if answer else [scene.baseline, scene.tests]
-    return any(each in text for each in _spellings(number) for text in texts)
+    return any(each in text for each in spellings(number) for text in texts)
 
 
 def _reach(call: Call) -> float:
@@ -253,6 +234,6 @@ def _of_replaced(sheet: Sheet, number: float, replaced: float, scene: Scene) -> 
     after = scene.trial.change.after
     prose = [path for path in after.entries if is_prose(path) and path.endswith((".md", ".rst", ".txt"))]
     stated = Text(text_of(after, path) for path in (sheet.path, *prose[:50]))
-    if is_standard(replaced) or any(each in stated for each in _spellings(replaced)):
+    if is_standard(replaced) or any(each in stated for each in spellings(replaced)):
         return Strength.STRONG
     return Strength.DOUBT if longer > 1 else None
