@@ -26,7 +26,7 @@ _AMBIENT = re.compile(
 def stand_in(argv: Sequence[str]) -> int:
     """For a shim, whose caller asked for the tool and has never heard of us."""
     try:
-        own = _set_for_this_command(Client().status().pid)
+        own = _set_for_this_command()
     except RaebyesError:
         return _run_here(argv, False, None)
     if own:
@@ -35,15 +35,16 @@ def stand_in(argv: Sequence[str]) -> int:
     return execute(argv, False, proof_aside=True)
 
 
-def _set_for_this_command(daemon: int) -> list[str]:
+def _set_for_this_command() -> list[str]:
     """The daemon runs a check in its own environment, which would drop the X of `X=1 pytest` in silence."""
     import psutil
 
-    known: set[tuple[str, str]] = set()
-    for pid in (daemon, os.getppid()):
-        with suppress(psutil.Error):
-            known.update(psutil.Process(pid).environ().items())
-    return sorted(name for name, _ in os.environ.items() - known if not _AMBIENT.fullmatch(name))
+    given = set(os.environ.items())
+    with suppress(psutil.Error):
+        given.difference_update(psutil.Process(os.getppid()).environ().items())
+    # Only root can read the daemon's environment from outside.
+    own = {name: value for name, value in given if not _AMBIENT.fullmatch(name)}
+    return list(Client().request("lacking", variables=own))
 
 
 def execute(argv: Sequence[str], as_json: bool, *, proof_aside: bool = False) -> int:

@@ -45,6 +45,7 @@ class Arguments(msgspec.Struct):
     ids: list[str] = []
     everything: bool = False
     on: bool = True
+    variables: dict[str, str] = {}
 
 
 class Api:
@@ -84,6 +85,7 @@ class Api:
             "lock-steps": lambda *_: self._lock_steps(),
             "confinement": lambda *_: self._confinement(),
             "search-path": lambda *_: os.environ.get("PATH", os.defpath),
+            "lacking": lambda given, _: sorted(dict(given.variables.items() - os.environ.items())),
             "stop": lambda *_: self._stop(),
         }
         self._operations: dict[str, Operation] = typed(Arguments, own)

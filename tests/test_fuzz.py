@@ -143,8 +143,9 @@ def test_an_agents_patch_applies_or_is_refused():
     applied = 0
     for text in damaged([seed], 1500):
         with suppress(patches.PatchError):
-            result = patches.apply(text, {"a": b"one\ntwo\nthree\n", "d": b""}.get)
-            assert all(path in text and isinstance(each, bytes | None) for path, each in result.items())
+            for each in patches.parse(text):
+                result = each.result({"a": b"one\ntwo\nthree\n", "d": b""}.get(each.path))
+                assert each.target in text and (result is None) == (each.action == "Delete")
             applied += 1
     assert applied
 

@@ -85,7 +85,7 @@ def test_a_conf_past_a_limit_is_refused():
 def test_payloads_and_patches_made_to_be_slow_are_refused():
     assert "not valid JSON" in capped(ADAPTERS["claude-code"].parse, b"[" * 10**7)
     patch = "*** Begin Patch\n*** Update File: a\n@@\n" + " a\n" * 20_000 + "-b\n*** End Patch"
-    assert "does not have these lines" in capped(patches.apply, patch, lambda _: b"a\n" * 100_000)
+    assert "does not have these lines" in capped(lambda: patches.parse(patch)[0].result(b"a\n" * 100_000))
 
 
 def test_a_shell_line_past_a_limit_is_denied_and_a_long_document_is_not(shop):

@@ -69,7 +69,7 @@ def _named_in(text: str) -> Iterator[Place]:
         # A compiler's advice points away from the fault.
         if not re.match(r"\s*(?:note|help):", line) and (found := _PLACE.search(line[:LONGEST_LINE])):
             path, number = filter(None, found.groups())
-            path = re.sub(r"^\s*(?:at |--> |\u276f |E  +)?(?:async )?|^.*panicked at ", "", path).strip()
+            path = re.sub(r"^.*panicked at |^\s*(?:at |--> |\u276f |E  +)?(?:async )?", "", path).strip()
             yield Place(unquote(path) if "file:" in line else path, int(number))
 
 

@@ -20,6 +20,8 @@ HERE = Path(__file__).parent
 PROGRAMS = HERE.parents[1] / ".tools/node_modules/.bin"
 # The user keeps their own id, so that the daemon's socket is the same inside and out.
 UNSHARE = ["unshare", "--map-current-user", "--keep-caps", "--net"]
+# The capabilities are for bringing up the loopback. A client's own sandbox refuses to start with any.
+PLAIN = ["setpriv", "--ambient-caps=-all", "--inh-caps=-all"]
 
 
 class Run(NamedTuple):
@@ -54,7 +56,7 @@ def run(
         steps, log = Path(scratch, "script.json"), Path(scratch, "request.json")
         steps.write_text(json.dumps(script))
         model = [sys.executable, HERE / "scripted_model.py", steps, log]
-        model += [sys.executable, driver] if driver else []
+        model += [*PLAIN, sys.executable, driver] if driver else PLAIN
         done = subprocess.run(
             [*UNSHARE, *model, PROGRAMS / argv[0], *argv[1:]],
             cwd=root,

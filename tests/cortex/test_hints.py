@@ -127,7 +127,9 @@ def test_go(new_project):
     assert found["TestCrash"].fault_location == "cart/cart.go:4 in `First`: return prices[0]"
 
 
-def test_cargo(new_project, tmp_path, monkeypatch):
+@pytest.mark.parametrize("backtrace", "01")
+def test_cargo(new_project, tmp_path, monkeypatch, monkeypatch, backtrace):
+    monkeypatch.setenv("RUST_BACKTRACE", backtrace)
     need("cargo")
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("CARGO_NET_OFFLINE", "true")

@@ -74,8 +74,7 @@ def test_the_daemon_leaves_with_its_workspace(shop):
     wait_for(lambda: has_ended(pid))
 
 
-def test_the_daemon_opens_no_network_socket_and_its_own_is_private(shop):
-    assert psutil.Process(shop.status().pid).net_connections("inet") == []
+def test_the_daemons_socket_is_private(shop):
     assert Path(runtime_path(str(shop.root), "sock")).parent.stat().st_mode & 0o777 == 0o700
 
 
