@@ -128,7 +128,7 @@ def test_go(new_project):
 
 
 @pytest.mark.parametrize("backtrace", "01")
-def test_cargo(new_project, tmp_path, monkeypatch, monkeypatch, backtrace):
+def test_cargo(new_project, tmp_path, monkeypatch, backtrace):
     monkeypatch.setenv("RUST_BACKTRACE", backtrace)
     need("cargo")
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
