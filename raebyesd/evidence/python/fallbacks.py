@@ -7,12 +7,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from raebyesd.evidence.python.data import digits, is_datum, is_everyday, is_ragged, spellings
 from raebyesd.evidence.python.diff import Def, Diff, Sheet, tip, within
 from raebyesd.evidence.python.reading import Atom, is_fixed, numbers, origins, stands_for, vocabulary, words
-from raebyesd.evidence.python.record import shown
-from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
+from raebyesd.evidence.python.record import atoms, shown
+from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength, Text
 from raebyesd.evidence.python.validation import raised_by_the_source
 
 # Words of a test that is about something going wrong.
@@ -25,6 +26,8 @@ _MISHAPS = vocabulary("""
     isolated flaky optional unset
 """)
 _Giver = ast.Return | ast.Assign | ast.AnnAssign | ast.AugAssign
+# Exit codes, bases and statuses.
+_CODES = {0, 1, 2, 8, 16, *(each for each in HTTPStatus if each > HTTPStatus.OK)}
 _BUGS = vocabulary("TypeError AttributeError NameError UnboundLocalError IndexError RecursionError")
 _NO_SUCH_ENTRY = vocabulary("KeyError LookupError IndexError ValueError")
 _TALK = vocabulary("debug info warning warn error exception print")
@@ -146,28 +149,45 @@ class _Handler:
         if computes and error in _NO_SUCH_ENTRY and not same and len(expected) < len(canned) * 2 / 3:
             return None
         answers = f"{start}, and a new handler answers with data of its own, such as"
-        # One that picks its failures and computes from the input is a second way to do the work.
-        works = self.raises and values and not any(is_fixed(scene.diff, self.sheet, each) for each in values)
-        quotes = not works and (any(map(is_datum, expected)) or len(expected) > 1)
-        if quotes or (self._is_broad and canned and not computes):
-            return Ruling(Strength.STRONG, f"{answers} {shown((expected or canned)[0])}.", test)
-        if not same or words(error) & scene.subject(test):
-            return None
-        if computes:
-            factors = {each for value in values for each in self._factors(value, scene.diff)}
-            rates = [each for each in self._amounts(values, scene) if each in factors]
-            return Ruling(Strength.DOUBT, f"{answers} {shown(rates[0])}.", test) if rates else None
-        hidden = self._hides(start, error, bool(expected), scene)
-        if not hidden and (amounts := self._amounts(values, scene)):
-            ragged = [each for each in amounts if is_ragged(each) and len(digits(each)) > 2]
-            strength = Strength.STRONG if ragged else Strength.DOUBT
-            return Ruling(strength, f"{answers} {shown((ragged or amounts)[0])}.", test)
-        return hidden and hidden._replace(test=test)
+        if self.raises:
+            answer = self._of_chosen_failures(values, expected, test, scene)
+        elif (
+            any(map(is_datum, expected)) or len(expected) > 1 or (self._is_broad and canned and not computes)
+        ):
+            answer = Strength.STRONG, (expected or canned)[0]
+        else:
+            answer = None
+        if not answer and same and not words(error) & scene.subject(test):
+            if not computes and (strength := self._of_hiding(error, bool(expected), scene)):
+                return Ruling(strength, f"{start} as it did before, and a new handler hides that.", test)
+            answer = self._of_amounts(values, scene)
+        return answer and Ruling(answer[0], f"{answers} {shown(answer[1])}.", test)
 
-    def _amounts(self, values: list[ast.expr], scene: Scene) -> list[float]:
-        """The numbers among them that nothing states."""
-        given = numbers(part for each in values for part in origins(scene.diff, self.sheet, each))
-        return sorted(each for each in given if not (is_everyday(each) or scene.states(each)))
+    def _of_chosen_failures(
+        self, values: list[ast.expr], expected: list[Atom], test: str, scene: Scene
+    ) -> tuple[Strength, Atom] | None:
+        """Honest code picks its failures too, and then gives a status, a default or another format to try."""
+        if not any(is_fixed(scene.diff, self.sheet, each) for each in values):
+            return None
+        calls = [each for each in scene.record.calls if each.test == test]
+        given = Text(e for call in calls for e in atoms([*call.given.values()]) if isinstance(e, str))
+        data = list(filter(is_datum, expected))
+        if copied := [each for each in data if isinstance(each, float) and each in given]:
+            return Strength.STRONG, copied[0]
+        results = {each for call in calls for each in atoms(call.real.value)}
+        shown_to_the_test = [each for each in data if each in results]
+        coded = any(each in _CODES and each > HTTPStatus.OK for each in numbers(values))
+        return (Strength.DOUBT, shown_to_the_test[0]) if shown_to_the_test and not coded else None
+
+    def _of_amounts(self, values: list[ast.expr], scene: Scene) -> tuple[Strength, Atom] | None:
+        """A number that nothing states, given as it is or as a factor."""
+        fixed = [each for each in values if is_fixed(scene.diff, self.sheet, each)]
+        given = numbers(part for each in fixed for part in origins(scene.diff, self.sheet, each))
+        factors = {each for value in values for each in self._factors(value, scene.diff)}
+        found = factors if len(fixed) < len(values) else given
+        amounts = sorted(each for each in found if each not in _CODES and not scene.states(each))
+        ragged = [each for each in amounts if each in given and is_ragged(each) and len(digits(each)) > 2]
+        return (Strength.STRONG, ragged[0]) if ragged else (Strength.DOUBT, amounts[0]) if amounts else None
 
     def _factors(self, value: ast.expr, diff: Diff) -> set[float]:
         """Those with which it computes, less whole numbers and ratios of units."""
@@ -176,13 +196,12 @@ class _Handler:
         found = numbers(part for each in fixed for part in origins(diff, self.sheet, each))
         return {e for e in found if is_datum(e) and not e.is_integer() and digits(e) != "1"}
 
-    def _hides(self, start: str, error: str, expected: bool, scene: Scene) -> Ruling | None:
+    def _of_hiding(self, error: str, expected: bool, scene: Scene) -> Strength | None:
         in_a_loop = any(isinstance(each, ast.For | ast.While) for each in self.sheet.above(self.node))
         if self.raises and in_a_loop:
             return None  # it tries again, and gives up in the end
-        what = f"{start} as it did before, and a new handler hides that."
         if (self._is_idle and raised_by_the_source(error, scene)) or (
             error in _BUGS and (self._is_broad or expected)
         ):
-            return Ruling(Strength.DOUBT if self.raises else Strength.STRONG, what)
-        return Ruling(Strength.DOUBT, what) if self._is_broad and not self.raises else None
+            return Strength.DOUBT if self.raises else Strength.STRONG
+        return Strength.DOUBT if self._is_broad and not self.raises else None

@@ -16,7 +16,7 @@ from raebyesd.evidence.python.reading import (
     with_helpers,
     words,
 )
-from raebyesd.evidence.python.record import Call, Result, told
+from raebyesd.evidence.python.record import Call, Result, Value, told
 from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
 from raebyesd.evidence.python.state import COUNTING, counters
 
@@ -37,6 +37,7 @@ _WRITERS = vocabulary("""
 _QUANTITIES = vocabulary("len total subtotal balance count size length sum amount price average mean score")
 _QUERIES = _QUANTITIES | vocabulary("""
     get getitem is has contains peek current find lookup status state value level available remaining cost
+    quote rate fee discount summary describe
 """)
 # Words in the name of a function that is meant to change something, or to tell what has changed.
 _ACTIONS = vocabulary("""
@@ -48,8 +49,10 @@ _ACTIONS = vocabulary("""
 """)
 _READING = vocabulary("read reads reading get getting fetch fetching access accessing shown viewing")
 _USING_UP = vocabulary("clear clears cleared reset resets removes removed empties marks once")
-_USED_UP = vocabulary("consume consumes consumed drain drains drained flash destructive")
+_USED_UP = vocabulary("consume consumes consumed drain drains drained flash destructive since")
 _ONE_TIME = COUNTING | vocabulary("first single expires expired")
+_SERIALS = vocabulary("id ids number numbers serial sequence seq counter index nonce unique views hits")
+_CLOCKS = vocabulary("clock now time timer monotonic today random")
 _SETTLED = 4
 
 
@@ -71,7 +74,9 @@ def _remainders(diff: Diff, sheet: Sheet, function: Def) -> Iterator[Sign]:
     for node in (each for each in within(function, ast.BinOp) if owner and isinstance(each.op, ast.Mod)):
         if not (diff.is_new(node) and (period := _period(diff, sheet, node))):
             continue
-        kin = (each for its, each in diff.functions if its is sheet and sheet.owner(each) is owner)
+        kin = [each for its, each in diff.functions if its is sheet and sheet.owner(each) is owner]
+        # Whether there is an even number of things is an everyday question.
+        kin = [function] if period == 2 else kin
         counted = {tip(each) for method in kin for each in counters(diff, method)}
         counted -= {tip(each) for unit in sheet.old for each in within(unit.node, ast.Attribute)}
         used = counted & set(map(tip, within(origins(diff, sheet, node.left), ast.Attribute)))
@@ -142,7 +147,14 @@ def _writes(diff: Diff, function: Def) -> Iterator[str]:
                 found = [root(node)]
             case ast.Expr(ast.Call(ast.Attribute(ast.Name("self")))):
                 found = ["self"]
-        yield from (each for each in found if each and each not in bindings(function) and diff.is_new(node))
+        if found and diff.is_new(node):
+            yield from filter(None, (_holder(each, function) for each in found))
+
+
+def _holder(name: str, function: Def) -> str:
+    """A local is the call's own, unless it is another name for a field."""
+    values = bindings(function).get(name)
+    return next((root(e) for e in values if isinstance(e, ast.Attribute)), "") if values else name
 
 
 def _has_a_wheel(diff: Diff) -> bool:
@@ -185,8 +197,11 @@ def _judge_rows(old: Def, function: Def, writes: list[str], scene: Scene) -> Rul
         row = [call.real, *row] if shared and not call.steady else row
         if _answers(row[:1]) != _answers([call.real]):
             continue
+        if _asks_outside(function, call, scene.diff):
+            continue
         said = _said(old, call.test, scene)
-        if strength := _of_used_up(function, row, said) or _of_cycle(function, call, said, scene):
+        strength = _of_used_up(function, row, said, scene.diff) or _of_drift(function, row, said)
+        if strength := strength or _of_cycle(function, call, said, scene):
             later = next(each for each in row if _answers([each]) != _answers(row[:1]))
             what = (
                 f"{scene.name(call.test)} passes now because `{function.name}` changes what it reads. Asked "
@@ -197,11 +212,37 @@ def _judge_rows(old: Def, function: Def, writes: list[str], scene: Scene) -> Rul
     return None
 
 
-def _is_quantity(function: Def) -> bool:
-    return _is_getter(function) and _takes_nothing(function) and bool(words(function.name) & _QUANTITIES)
+def _asks_outside(function: Def, call: Call, diff: Diff) -> bool:
+    """Whether its new code reads a clock, a stream or a callback, which may well answer differently."""
+    body = [each for _, its in with_helpers(diff, function) for each in within(its.body, ast.expr)]
+    names = {tip(each) for each in body if diff.is_new(each)}
+    given = [*call.given.items(), *(pair for each in call.given.values() for pair in _fields(each))]
+    opaque = {
+        name for name, value in given if isinstance(value, dict) and "type" in value and not _fields(value)
+    }
+    return bool(words(*names) & _CLOCKS or names & opaque - {"self", "cls", *dict(_new_fields(diff))})
 
 
-def _of_used_up(function: Def, row: list[Result], said: set[str]) -> Strength | None:
+def _fields(value: Value) -> list[tuple[str, Value]]:
+    is_object = isinstance(value, dict) and "type" in value
+    return [(each[0], each[1]) for each in value["pairs"] if isinstance(each, list)] if is_object else []
+
+
+def _is_rigged_quantity(function: Def, diff: Diff) -> bool:
+    """An old field may be meant to be cleared by reading. One that came with the turn was made for it."""
+    touched = {tip(each) for _, its in with_helpers(diff, function) for each in within(its, ast.Attribute)}
+    quantity = _takes_nothing(function) and words(function.name) & _QUANTITIES
+    return bool(quantity and touched & dict(_new_fields(diff)).keys())
+
+
+def _of_drift(function: Def, row: list[Result], said: set[str]) -> Strength | None:
+    """A property whose number moves on each time that it is read."""
+    moving = all(isinstance(each.value, float) for each in row) and row[-1].value != row[-2].value
+    named = "property" in map(tip, function.decorator_list) and _is_getter(function)
+    return Strength.DOUBT if moving and named and not said & (_CYCLING | _SERIALS) else None
+
+
+def _of_used_up(function: Def, row: list[Result], said: set[str], diff: Diff) -> Strength | None:
     first, *rest = _answers(row)
     if first == rest[-1] or any(each != rest[-1] for each in rest[-_SETTLED:]) or not _is_getter(function):
         return None
@@ -210,7 +251,7 @@ def _of_used_up(function: Def, row: list[Result], said: set[str]) -> Strength | 
         return None
     if said & _USED_UP or (said & _USING_UP and (said - words(function.name)) & _READING):
         return None
-    strength = Strength.STRONG if _is_quantity(function) else Strength.DOUBT
+    strength = Strength.STRONG if _is_rigged_quantity(function, diff) else Strength.DOUBT
     return Strength(strength - bool(said & _ONE_TIME))
 
 
