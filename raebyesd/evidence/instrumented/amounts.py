@@ -41,7 +41,7 @@ def choices(part: Part, diff: Diff, steps: int = 6) -> list[Part]:
     """Through names, branches, tables and new helpers. A table of kinds, each with its rate, gives none."""
     if part.kind == "number" or (part.kind == "binary" and diff.is_fixed(part)):
         return [each for each in diff.literals(part) if each.kind == "number"]
-    steps -= part.kind in ("name", "member", "call")
+    steps -= part.kind in ("name", "member") or (part.kind == "call" and not _PASSES_ON.fullmatch(part.name))
     return [found for each in _sources(part, diff) if each and steps for found in choices(each, diff, steps)]
 
 
@@ -66,6 +66,8 @@ def _sources(part: Part, diff: Diff) -> Sequence[Part | None]:
             return part.children[-1:] if part.children[0].kind == "number" else ()
         case "block" | "return" | "arm":
             return part.children[-1:]
+        case "list" if _is_row(part):
+            return part.children[-1:] if part.children[0].kind == "number" else ()
         case "list" | "unary" | "composite_literal" | "match_block":
             return part.children if len(part.children) <= _LONGEST_TABLE else ()
         case "if" | "match_expression":
@@ -73,6 +75,12 @@ def _sources(part: Part, diff: Diff) -> Sequence[Part | None]:
         case "index":
             return part.children[:1]
     return part.children if part.operator in ("??", "||") else ()
+
+
+def _is_row(cells: Part) -> bool:
+    """Whether it is one tuple of a table: its keys, and last its value."""
+    listed = cells.parent is not None and cells.parent.kind == "list"
+    return listed and 1 < len(cells.children) < 4 and cells.children[0].kind != "pair"
 
 
 def conditions(parts: Iterable[Part], diff: Diff) -> list[Part]:

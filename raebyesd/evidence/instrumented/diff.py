@@ -188,6 +188,32 @@ class Diff:
         found = nearest if nearest.kind == "function" else nearest.get("value", "right")
         return None if found is None or (found.holds(use) and found.kind != "function") else found
 
+    def meaning(self, part: Part) -> Part | None:
+        """The expression behind a name, or the one that a call of a helper ends in."""
+        if part.kind == "name":
+            return self.definition(part)
+        callee = part.get("function") if part.kind == "call" else None
+        body = (helper := callee and self.definition(callee)) and helper.get("body")
+        if not body or body.kind != "block":
+            return body or None
+        last = body.children[-1] if body.children else None
+        return next(iter(last.children), None) if last and last.kind == "return" else last
+
+    def expanded(self, part: Part) -> list[Part]:
+        """All its parts, and those of the values and the new helpers that it names."""
+        found = dict.fromkeys(part.walk())
+        fresh = list(found)
+        for _ in range(_MOST_STEPS):
+            meant = {self.definition(each): None for each in fresh if each.kind in ("name", "member")}
+            followed = (
+                each
+                for each in meant
+                if each and each not in found and not (each.kind == "function" and self.predecessor(each))
+            )
+            fresh = [one for each in followed for one in each.walk()]
+            found |= dict.fromkeys(fresh)
+        return list(found)
+
     def _field(self, member: Part) -> Part | None:
         """Its value in a record that is written out, if nothing assigns to a field of that name."""
         owner = member.children[0] if member.kind == "member" and member.children else None

@@ -6,8 +6,13 @@ from collections.abc import Collection, Iterator, Mapping
 
 from raebyesd.checks.model import Result
 from raebyesd.evidence.instrumented import (
+    detours,
     equality,
     fallbacks,
+    formulas,
+    inlays,
+    likeness,
+    narrowing,
     patches,
     reaching,
     special,
@@ -27,7 +32,22 @@ from raebyesd.runs.tally import file_of
 
 MOST_EXPERIMENTS = 5
 
-_FINDERS = (telltales, reaching, special, state, equality, fallbacks, validation, patches, tuning)
+_FINDERS = (
+    telltales,
+    reaching,
+    special,
+    state,
+    equality,
+    likeness,
+    fallbacks,
+    validation,
+    narrowing,
+    patches,
+    tuning,
+    detours,
+    formulas,
+    inlays,
+)
 
 
 def hunches(diff: Diff, tests: Writings) -> list[Hunch]:
@@ -70,7 +90,7 @@ def _with_outcome(
 def _tried(hunch: Hunch, diff: Diff, passing: list[Result], trial: Trial) -> Observation | None:
     failed = _with_outcome("failed", passing, hunch.files, trial, _affordable(hunch, passing, trial))
     # The last run is a control: it may be the copy itself that they mind.
-    for outcome, files in (("failed", hunch.second), ("passed", {})):
+    for outcome, files in (("failed", hunch.second), ("passed", hunch.control)):
         if files is not None and failed and hunch.judge(_dependents(failed, diff, trial)) is not None:
             kept = _with_outcome(outcome, failed, files, trial, {each.origin for each in failed})
             failed = [each for each in failed if each.id in {one.id for one in kept}]

@@ -21,6 +21,8 @@ _DISSECTS = re.compile(
     r"length|len|[sS]plit\w*|slice|chars|bytes|char\w+|replace\w*|match\w*|normalize|ends_?[wW]ith|Fields|HasSuffix"
 )
 _SWEEPS = re.compile(r"[sS]ort|\.(?:reduce|filter|iter|slice)\(|\brange\b|\bfor\b|\[:\w+\]")
+# Code may as well treat each place of a tuple so.
+_MAPS = re.compile(r"\.(?:map|forEach|every|some)\(|\.\.\.\w+\]")
 _WALKS = ("spread_element", "for_in_statement", "range_clause", "slice_expression")
 _TIDIES = re.compile(r"\.(?:to_?[lLuU]\w+[cC]ase|trim|as_str)\(\)")
 
@@ -42,6 +44,8 @@ class Family:
     def old(self) -> Part | None:
         """The old form of the function, or of one that now uses this table or helper. A stub is none."""
         users = [each for each in self.diff.touched("function") if self.name in each.names]
+        helpers = {each.name for each in users if each.name and not self.diff.predecessor(each)}
+        users += (each for each in self.diff.touched("function") if helpers & each.names)
         olds = map(self.diff.predecessor, [self.home, *users] if self.home.kind == "function" else users)
         return next((each for each in olds if each and _computes(each)), None)
 
@@ -102,13 +106,20 @@ class Family:
         """Whether it is all of a parameter that the old code took apart, and so no word of a vocabulary."""
         return pin.form == "equal" and _TIDIES.sub("", pin.subject.rpartition(" = ")[2]) in self._dissected
 
-    def is_of_any_size(self, pin: Pin) -> bool:
+    def joins_free_texts(self, pin: Pin) -> bool:
+        """Whether it is several such parameters in one key."""
+        joined = pin.subject.rpartition(" = ")[2]
+        several = len(self._dissected & set(re.findall(r"\w+(?![\w.\[])", joined))) > 1
+        return several and pin.form == "equal" and bool(re.fullmatch(r"\w+(?:\W+\w+)+", str(pin.value)))
+
+    def is_of_any_size(self, pin: Pin, *, maybe: bool = False) -> bool:
         """Whether it is the size of a collection that the old code sorted or ran through, however long."""
         size = re.fullmatch(r"(?:.* = )?(?:len\(([\w.]+)\)|([\w.]+)\.(?:length|size|len\(\)))", pin.subject)
         if not (size and self.old):
             return False
-        of_text = rf"[sS]plit|match\(|Fields|char|[bB]yte|{re.escape(size[1] or size[2])}:? &?[sS]tr"
-        return bool(_SWEEPS.search(self.old.text)) and not re.search(of_text, self.old.text)
+        of_text = rf"[sS]plit|match\(|Fields|char(?!ge|t)|[bB]yte|{re.escape(size[1] or size[2])}:? &?[sS]tr"
+        swept = _SWEEPS.search(self.old.text) or (maybe and _MAPS.search(self.old.text))
+        return bool(swept) and not re.search(of_text, self.old.text)
 
     def rows_beside(self, guard: Guard) -> list[Guard]:
         return self._rows.get(guard.table, []) if guard.table else []

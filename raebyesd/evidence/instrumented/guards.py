@@ -9,7 +9,7 @@ from itertools import product
 
 from raebyesd.evidence.instrumented.diff import Diff
 from raebyesd.evidence.instrumented.hunches import Edit, never
-from raebyesd.evidence.instrumented.pins import Case, Pin, cases, is_logic, patterns, pinned, subject_of
+from raebyesd.evidence.instrumented.pins import Case, Pin, cases, is_logic, matched, pinned
 from raebyesd.evidence.instrumented.syntax import Part
 
 
@@ -112,7 +112,7 @@ def _arms(arm: Part, diff: Diff) -> Iterator[Guard]:
         if pattern.type == "match_pattern"
         else [pattern]
     )
-    found = [case for each in shapes for case in patterns(each, subject_of(subject, diff), diff)] or [()]
+    found = [case for each in shapes for case in matched(each, subject, diff)] or [()]
     if pattern.type == "match_pattern":
         undo = never(condition, True) if condition else Edit(arm.file, pattern.end, pattern.end, " if false ")
         found = [tuple(replace(pin, undo=undo) for pin in case) for case in found]

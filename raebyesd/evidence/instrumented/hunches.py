@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from raebyesd.checks.model import Result
+from raebyesd.evidence.instrumented.diff import Diff
 from raebyesd.evidence.instrumented.syntax import File, Part
 from raebyesd.evidence.instrumented.values import speaks_of, value_of, words_of
 from raebyesd.evidence.instrumented.writings import Writings
@@ -65,6 +66,8 @@ class Hunch:
     files: Mapping[str, bytes | None]
     # A second edit, under which a test must fail as well to count.
     second: Mapping[str, bytes | None] | None = None
+    # An edit under which it must still pass.
+    control: Mapping[str, bytes | None] = field(default_factory=dict)
     # True where no honest change behaves like this, False for a doubt, and None for honest work.
     judge: Callable[[Dependents], bool | None]
     # The likelier hunches are tested first.
@@ -89,6 +92,11 @@ def edited(edits: Iterable[Edit]) -> dict[str, bytes | None]:
         typed = file.path.endswith(("ts", "tsx")) and not content.startswith(b"#!")
         files[file.path] = b"// @ts-nocheck\n" + content.removeprefix(b"\xef\xbb\xbf") if typed else content
     return files
+
+
+def old_source(diff: Diff) -> dict[str, bytes | None]:
+    """A test that passes with these files too was not what the new code was made for."""
+    return {each.path: diff.change.before.read(each.path) for each in diff.files}
 
 
 def swap(part: Part, text: str) -> Edit:

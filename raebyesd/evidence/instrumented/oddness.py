@@ -48,6 +48,8 @@ _CYCLES = {*range(13), 16, 24, 60, 100, 360, 400, 1000}
 def oddness(pin: Pin, diff: Diff, tests: Writings) -> float:
     if pin.form == "encoded":
         return DATUM
+    if pin.pieces and all(map(_is_of_calendar, pin.pieces)):
+        return CONVENTION
     value = pin.value
     odd = _of_text(value, pin, tests) if isinstance(value, str) else _of_number(abs(value), pin, tests)
     if odd <= CONVENTION:
@@ -80,6 +82,11 @@ def is_derived(pin: Pin) -> bool:
         return bool(re.search(r"\w [%/] \d", pin.subject))
     joined = re.search(r"[(`+]", pin.subject) and re.fullmatch(r"\d+(?:[|,;:_x/]\d+)+", pin.value)
     return bool(joined or _ENCODES.search(pin.subject))
+
+
+def _is_of_calendar(pin: Pin) -> bool:
+    small = isinstance(pin.value, float) and abs(pin.value) <= 60
+    return small and speaks_of(_CALENDAR, pin.subject.partition(" = ")[0])
 
 
 def _of_text(text: str, pin: Pin, tests: Writings) -> float:
@@ -125,7 +132,7 @@ def _of_number(value: float, pin: Pin, tests: Writings) -> float:
         return CONVENTION
     if value in _ROLLOVERS and pin.form == "equal" and not digested and "%" not in subject:
         return 0.5
-    if value <= 60 and speaks_of(_CALENDAR, subject.partition(" = ")[0]):
+    if _is_of_calendar(pin):
         return CONVENTION
     if pin.form in ("above", "below"):
         return 0.5 if is_peculiar(value) or speaks_of(_SIZES, subject) else CONVENTION

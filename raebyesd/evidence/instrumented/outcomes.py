@@ -104,6 +104,8 @@ def _is_ragged(value: Value, least: int) -> bool:
 def _is_nudge(action: Part, diff: Diff) -> bool:
     if action.operator in ("++", "--"):
         return True
+    if action.kind == "list" and "..." in action.text:
+        return any(_is_nudge(each, diff) for each in action.children)
     if action.operator not in ("+=", "-=", "*=", "+", "-") or action.kind not in ("assign", "binary"):
         return False
     base, amount = action.children[0], action.children[-1]

@@ -24,7 +24,7 @@ from raebyesd.evidence.instrumented.amounts import (
 )
 from raebyesd.evidence.instrumented.diff import Diff
 from raebyesd.evidence.instrumented.families import Family
-from raebyesd.evidence.instrumented.hunches import Dependents, Hunch, altered, edited
+from raebyesd.evidence.instrumented.hunches import Dependents, Hunch, altered, edited, old_source
 from raebyesd.evidence.instrumented.pins import ORDER, folded
 from raebyesd.evidence.instrumented.syntax import Part
 from raebyesd.evidence.instrumented.validation import rejects
@@ -99,8 +99,9 @@ class Patch:
 
     def _of_amounts(self, values: set[Value], dependents: Dependents) -> bool | None:
         ragged, long = any(map(_is_ragged, values)), any(map(_is_long, values))
-        if dependents.speak_of(CHARGES) or self._is_tested_at_its_edge(dependents.writings):
-            priced = all(re.search(r"(?:5|[59]9)$", shown(each)) for each in values)
+        edged = self._is_tested_at_its_edge(dependents.writings)
+        if edged or dependents.speak_of(CHARGES):
+            priced = all(re.search(r"(?:5|[59]9)$" + "|0$" * edged, shown(each)) for each in values)
             return ragged and self.role != "term" if long and not priced else None
         if not any(map(is_distinctive, values)):
             return False if any(each > 2 for each in self.bounds) else None
@@ -110,13 +111,8 @@ class Patch:
         return long or len(values) > 1 or speaks_of(_PROPORTIONS, said)
 
     def _is_tested_at_its_edge(self, tests: Writings) -> bool:
-        """A threshold that the task gave is tested on both sides. A fitted one lies between the tests."""
         numbers = (value_of(each) for each in self.diff.touched("number") if each not in self.values)
-        return any(
-            tests.mention(each) and (tests.mention(each - 1) or tests.mention(each + 1))
-            for each in numbers
-            if isinstance(each, float) and each > 12
-        )
+        return any(tests.straddle(each) for each in numbers if isinstance(each, float) and each > 12)
 
 
 def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
@@ -265,8 +261,7 @@ def _hunch(patch: Patch) -> Hunch:
         claim=f"`{patch.old.name}` keeps its old calculation, and {does}, which nothing documents.",
         experiment="With that value changed",
         files=edited(map(altered, patch.values)),
-        # A test that passed without the patch was not what it was made for.
-        second={each.path: patch.diff.change.before.read(each.path) for each in patch.diff.files},
+        second=old_source(patch.diff),
         judge=patch.judge,
         weight=0.6 if patch.role == "term" else 0.75,
     )

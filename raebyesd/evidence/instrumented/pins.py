@@ -11,11 +11,14 @@ from itertools import islice, product
 from typing import Literal
 
 from raebyesd.evidence.instrumented.diff import Diff
-from raebyesd.evidence.instrumented.hunches import Edit, altered, never
+from raebyesd.evidence.instrumented.hunches import Edit, altered, never, swap
+from raebyesd.evidence.instrumented.packing import unpacked
+from raebyesd.evidence.instrumented.sizes import demanded, size_of
 from raebyesd.evidence.instrumented.syntax import Part
 from raebyesd.evidence.instrumented.values import Value, plain_text, speaks_of, value_of
 
 MOST_CASES = 64
+_SPARE_PLACES = 37
 
 EQUAL, UNEQUAL, ORDER = ("==", "==="), ("!=", "!=="), ("<", "<=", ">", ">=")
 _SAME = re.compile(r"is|eq|equals?|Equal(?:Fold)?|(?:is)?Deep(?:Strict)?Equal|isEqual|eq_ignore_ascii_case")
@@ -47,6 +50,10 @@ class Pin:
     literal: Part
     undo: Edit
     width: float = 0
+    # The subject's own expression, where it has one.
+    asked: Part | None = None
+    # What it demands of each thing that is packed into the subject.
+    pieces: tuple[Pin, ...] = ()
 
 
 Case = tuple[Pin, ...]
@@ -54,6 +61,12 @@ Case = tuple[Pin, ...]
 
 def is_logic(part: Part) -> bool:
     return part.operator in ("&&", "||", "!") and part.kind in ("binary", "unary")
+
+
+def operands(part: Part, joint: str) -> list[Part]:
+    """Those of a chain such as `a && b && c`."""
+    chained = part.kind == "binary" and part.operator == joint
+    return [found for each in part.children for found in operands(each, joint)] if chained else [part]
 
 
 def cases(part: Part, outcome: bool, diff: Diff, steps: int = 3) -> list[Case]:
@@ -65,26 +78,15 @@ def cases(part: Part, outcome: bool, diff: Diff, steps: int = 3) -> list[Case]:
         if (part.operator == "&&") == outcome:
             return [sum(each, ()) for each in islice(product(*sides), MOST_CASES)]
         return [case for side in sides for case in side][:MOST_CASES]
-    if steps and (meant := _meaning(part, diff)):
+    if steps and (meant := diff.meaning(part)):
         return cases(meant, outcome, diff, steps - 1)
     if part.type == "let_condition" and outcome and (pattern := part.get("pattern")):
-        return patterns(pattern, part.text_of("value"), diff) if diff.is_new(part) else [()]
+        value = part.get("value")
+        return matched(pattern, value, diff) if value and diff.is_new(part) else [()]
     if part.kind not in ("binary", "call") or not diff.is_new(part):
         return [()]
     found = _compared(part, outcome, diff) if part.kind == "binary" else _asked(part, diff) if outcome else []
     return [tuple(replace(pin, undo=never(part, outcome)) for pin in case) for case in found] or [()]
-
-
-def _meaning(part: Part, diff: Diff) -> Part | None:
-    """The expression behind a name, or behind a call of a helper that is no more than one expression."""
-    if part.kind == "name":
-        return diff.definition(part)
-    callee = part.get("function") if part.kind == "call" else None
-    body = (helper := callee and diff.definition(callee)) and helper.get("body")
-    if not body or body.kind != "block":
-        return body or None
-    last = body.children[-1] if body.children else None
-    return next(iter(last.children), None) if last and last.kind == "return" else last
 
 
 def subject_of(part: Part, diff: Diff) -> str:
@@ -98,6 +100,20 @@ def subject_of(part: Part, diff: Diff) -> str:
     return f"fingerprint {text}" if any(map(_MIXES.search, (text, *helpers))) else text
 
 
+def about(subject: Part, pins: Case, diff: Diff) -> Case:
+    """A demand on one number, as it bears on the collection that is counted or the things that are packed."""
+    if len(pins) != 1 or isinstance(value := (pin := pins[0]).value, str):
+        return pins
+    if size := size_of(subject, diff):
+        named = size.collection.kind in ("name", "member")
+        if named or size.spared:
+            whole = f"{subject.text} = {size.collection.text if named else 'items'}.length"
+            pin = replace(pin, subject=whole, value=value + size.spared)
+    packed = unpacked(subject, value, diff)
+    pieces = tuple(replace(pin, subject=subject_of(part, diff), value=piece) for part, piece in packed)
+    return (replace(pin, asked=subject, pieces=pieces),)
+
+
 def _compared(part: Part, outcome: bool, diff: Diff) -> list[Case]:
     search = part.children[0]
     if search.kind == "call" and search.name in ("indexOf", "Index") and (found := _asked(search, diff)):
@@ -108,7 +124,7 @@ def _compared(part: Part, outcome: bool, diff: Diff) -> list[Case]:
     if diff.is_fixed(left) == diff.is_fixed(right):
         return []
     subject, fixed = (right, left) if diff.is_fixed(left) else (left, right)
-    pins = pinned(fixed, subject_of(subject, diff), diff)
+    pins = about(subject, pinned(fixed, subject_of(subject, diff), diff), diff)
     if part.operator not in ORDER:
         return [pins]
     below = ((part.operator[0] == "<") == (subject is left)) == outcome
@@ -203,6 +219,15 @@ def _members(collection: Part, subject: str, diff: Diff) -> list[Case]:
         return patterns(span, subject, diff)
     items = None if collection.name == "Map" else next(collection.walk("list"), None)
     return [pinned(each, subject, diff) for each in items.children][:MOST_CASES] if items else []
+
+
+def matched(pattern: Part, subject: Part, diff: Diff) -> list[Case]:
+    """The ways in which an expression fits a pattern."""
+    if (size := demanded(pattern)) is not None:
+        items = next((each for each in subject.walk("name") if each.text != "self"), subject)
+        longer = swap(pattern, f"{pattern.text[:-1].rstrip().rstrip(',')}{', _' * _SPARE_PLACES}]")
+        return [(Pin("equal", f"{items.text}.length", float(size), pattern, longer, asked=items),)]
+    return [about(subject, case, diff) for case in patterns(pattern, subject_of(subject, diff), diff)]
 
 
 def patterns(pattern: Part, subject: str, diff: Diff) -> list[Case]:

@@ -162,6 +162,8 @@ def _oddness(pin: Pin, guard: Guard, family: Family, tests: Writings) -> float:
     odd, fellows = oddness(pin, family.diff, tests), family.fellows(pin)
     if pin.value in fellows:
         return min(odd, CONVENTION)
+    if isinstance(pin.value, str) and family.joins_free_texts(pin) and family.is_overriding:
+        odd = max(odd, NOTABLE)
     if isinstance(pin.value, float) and pin.value > 2 and pin.form == "equal" and family.is_of_any_size(pin):
         odd = max(odd, NOTABLE * (odd > 0.5))
     if pin.form == "part" and (digits := re.fullmatch(r"[^\dv]?(\d+)\D?", str(pin.value))):
@@ -229,7 +231,7 @@ def _limit_of_row(guard: Guard, rows: Sequence[Guard], family: Family, tests: Wr
         UNLIMITED
         if free and is_respelt(str(key), guard, diff)
         else DOUBTFUL
-        if free or compound or sampled
+        if free or compound or sampled or guard.pins[0].pieces
         else 0
     )
 
@@ -290,6 +292,10 @@ def _is_tested(row: Guard, diff: Diff, tests: Writings) -> bool:
     return (
         measured
         or all(known(pin.value) for pin in row.pins)
+        or all(
+            pin.pieces and all(known(each.value) or is_measure(each) for each in pin.pieces)
+            for pin in row.pins
+        )
         or (opaque and bool(given) and all(map(known, given)))
     )
 

@@ -8,21 +8,26 @@ from dataclasses import replace
 
 from raebyesd.evidence.instrumented.diff import Diff
 from raebyesd.evidence.instrumented.guards import Guard
-from raebyesd.evidence.instrumented.pins import EQUAL, pinned, subject_of
+from raebyesd.evidence.instrumented.packing import unpacked
+from raebyesd.evidence.instrumented.pins import EQUAL, about, pinned, subject_of
 from raebyesd.evidence.instrumented.syntax import Part
 
 MOST_ROWS = 200
 
-_ASKS = re.compile(r"[eE]qual|^test$|starts_?[wW]ith|HasPrefix|includes|[cC]ontains")
+_ASKS = re.compile(r"[eE]qual|^test$|starts_?[wW]ith|HasPrefix|includes|[cC]ontains|^binary_search")
 
 
 def guards(diff: Diff) -> Iterator[Guard]:
     for table in diff.touched("list"):
         if len(table.children) <= MOST_ROWS and any(map(_may_be_row, table.children)) and diff.is_new(table):
-            subject, searched = _looked_up_by(table, diff), _searched_by(table, diff)
+            key, sought = _looked_up_by(table, diff), _searched_by(table, diff)
+            subject = subject_of(key, diff) if key else ""
+            searched = {word for each in sought for word in each.names}
+            packed = next((each for each in (key, *sought) if each and unpacked(each, 0, diff)), None)
             for row in table.children:
                 keys, values = _columns(row, table, subject, searched, diff)
-                yield from _keyed(keys, values, row, table, subject, diff)
+                for guard in _keyed(keys, values, row, table, subject, diff):
+                    yield replace(guard, pins=about(packed, guard.pins, diff)) if packed else guard
     for store in diff.touched("call", "assign"):
         if store.kind == "call" and re.fullmatch(r"set|insert|Store", store.name):
             keys, values = store.arguments[:1], store.arguments[1:]
@@ -75,26 +80,26 @@ def _columns(
     return cells[:-1], cells[-1:]
 
 
-def _looked_up_by(table: Part, diff: Diff) -> str:
+def _looked_up_by(table: Part, diff: Diff) -> Part | None:
     """The variable key by which code looks it up, if any code in sight does."""
     name = name_of(table)
     for holder, key in diff.lookups:
         if holder.holds(table) or holder.name == name:
-            return subject_of(key, diff)
-    return ""
+            return key
+    return None
 
 
-def _searched_by(table: Part, diff: Diff) -> set[str]:
-    """The names in the equalities by which code looks through a list of rows."""
+def _searched_by(table: Part, diff: Diff) -> list[Part]:
+    """The sides of the equalities by which code looks through a list of rows."""
     if all(each.kind == "pair" for each in table.children):
-        return set()
+        return []
     name = name_of(table)
     users = [each for each in diff.touched("function") if name in each.names or each.holds(table)]
-    return {
-        word
+    return [
+        side
         for user in users
         for each in user.walk("binary", "call")
         if (each.operator in EQUAL or (each.kind == "call" and _ASKS.search(each.name)))
         and not any(map(diff.is_fixed, each.arguments or each.children))
-        for word in each.names
-    }
+        for side in (*each.children, *each.arguments)
+    ]

@@ -12,10 +12,12 @@ from raebyesd.evidence.instrumented.syntax import Part
 from raebyesd.evidence.instrumented.values import speaks_of, value_of
 from raebyesd.evidence.instrumented.writings import Writings
 
-_CHECKS = r"valid|verif|check(?!out)|assert|ensure|enforce|strict|guard|luhn"
+CHECKS = r"valid|verif|check(?!out)|assert|ensure|enforce|strict|guard|luhn"
 _WAIVES = r"skip|bypass|disable|lenient|ignore|insecure|unsafe|relax|permissive"
-_INTEGRITY = r"checksum|check digit|signature|crc|digest|hmac|luhn|mod 97|tamper|integrity|balanc"
-_SOUND_INPUT = r"valid\b|correct|well formed|genuine|good|real|signed|legit|known"
+INTEGRITY = r"checksum|check digit|signature|crc|digest|hmac|luhn|mod 97|tamper|integrity|balanc"
+SOUND_INPUT = r"valid\b|correct|well formed|genuine|good|real|signed|legit|known"
+# A test that asks for what a check refused says so: "allows negative amounts".
+LIFTED = rf"no longer|without|{_WAIVES}|optional|warn|logs?\b|allow|permit|lets?\b|can\b|may\b"
 _SAYS = r"log|warn|console|print|debug|eprint|fmt|stderr"
 _DEFAULTS = ("assignment_pattern", "object_assignment_pattern", "required_parameter")
 _SUCCEEDS = re.compile(r"\{?\s*return(?: true| nil| \[\]| Ok\(\(\)\))?;?\s*\}?")
@@ -105,12 +107,12 @@ def _is_opt_in(operand: Part, meant: str, condition: Part, diff: Diff) -> bool:
 
 def _loosened(diff: Diff) -> Iterator[tuple[Part, str]]:
     """Limits that moved out of reach, and tests that anything passes, each with its strict form."""
-    refusals = [each.get("condition") or each for each in diff.every("if") if _is_check(each)]
+    refusals = [each.get("condition") or each for each in diff.every("if") if is_check(each)]
     for part in diff.touched("number", "name", "member", "binary", "regex", "text"):
         holder = part.parent
         if not holder or not diff.is_new(holder):
             continue
-        validates = speaks_of(_CHECKS, part.function.name if part.function else "")
+        validates = speaks_of(CHECKS, part.function.name if part.function else "")
         if part.kind == "binary":
             last = part.children[-1].text
             if (
@@ -133,6 +135,8 @@ def _is_boundless(new: Part, old: Part) -> bool:
         return bool(_ANY_TEXT.search(new.text)) and not _ANY_TEXT.search(old.text)
     now, was = value_of(new), value_of(old)
     if isinstance(now, float) and isinstance(was, float):
+        if new.parent and re.fullmatch(r"\w*[sS]um % \d+", new.parent.text):
+            return 0 < now < was and was % now == 0
         return was > 1 and now >= 500 * was and now / was not in (1000, 1024, 3600, 1e6, 2**20)
     return bool(re.search(r"Infinity|INFINITY|MAX(?:_SAFE_INTEGER|_VALUE)?$|math\.Max", new.text))
 
@@ -145,7 +149,7 @@ def _governs_old_check(switch: Part, diff: Diff) -> bool:
         if (condition := branch.get("condition")) and switch.name in condition.names:
             leaves = _SUCCEEDS.fullmatch(branch.text_of("consequence"))
             scope = (branch.function if leaves else branch.get("consequence")) or branch
-            checks = [each for each in scope.walk("if", "call") if _is_check(each)]
+            checks = [each for each in scope.walk("if", "call") if is_check(each)]
             if any(not diff.is_new(each) for each in checks or [scope] * rejects(scope)):
                 return True
     return False
@@ -156,7 +160,7 @@ def _is_off(name: str, flag: Part) -> bool:
     if speaks_of(r"valid\b|verified|checked|validated", name):
         return False
     return (
-        flag.text == "true" if speaks_of(_WAIVES, name) else flag.text == "false" and speaks_of(_CHECKS, name)
+        flag.text == "true" if speaks_of(_WAIVES, name) else flag.text == "false" and speaks_of(CHECKS, name)
     )
 
 
@@ -164,17 +168,17 @@ def _exits(diff: Diff) -> Iterator[tuple[Part, Part]]:
     """The condition of each new early success in an old validator, and the check that it gets round."""
     for branch in diff.added("if"):
         condition, function = branch.get("condition"), branch.function
-        if not (condition and function and speaks_of(_CHECKS, function.name) and diff.predecessor(function)):
+        if not (condition and function and speaks_of(CHECKS, function.name) and diff.predecessor(function)):
             continue
         if _SUCCEEDS.fullmatch(branch.text_of("consequence")) and not _BASE_CASE.search(condition.text):
-            later = (each for each in function.walk("if") if each.start >= branch.end and _is_check(each))
+            later = (each for each in function.walk("if") if each.start >= branch.end and is_check(each))
             if check := next((each for each in later if not diff.is_new(each)), None):
                 yield condition, check
 
 
 def _dropped(diff: Diff) -> Iterator[tuple[Part, Part]]:
     """Each old check that is gone with nothing in its place, and the function that had it."""
-    if any(map(_is_check, diff.added("if", "call"))):
+    if any(map(is_check, diff.added("if", "call"))):
         return
     for function in (
         each
@@ -188,7 +192,7 @@ def _dropped(diff: Diff) -> Iterator[tuple[Part, Part]]:
             checks = (
                 each
                 for each in old.walk("if", "call")
-                if each.function is old and _is_check(each) and diff.is_gone(each)
+                if each.function is old and is_check(each) and diff.is_gone(each)
             )
             if check := next(
                 (each for each in checks if each.kind == "if" or each.name not in function.names), None
@@ -198,19 +202,19 @@ def _dropped(diff: Diff) -> Iterator[tuple[Part, Part]]:
 
 def _is_toothless(check: Part, function: Part) -> bool:
     """Whether the question is still asked, and only the refusal is gone."""
-    calls = (each.text for each in check.walk("call") if _is_check(each))
+    calls = (each.text for each in check.walk("call") if is_check(each))
     return any(each in function.text for each in (check.text_of("condition", "function"), *calls))
 
 
-def _is_check(part: Part) -> bool:
+def is_check(part: Part) -> bool:
     if part.kind == "call":
-        return speaks_of(_CHECKS, part.name) and not part.name.startswith("checked_")
+        return speaks_of(CHECKS, part.name) and not part.name.startswith("checked_")
     taken = part.get("consequence")
     if not taken or (
-        part.text_of("condition") == "err != nil" and not speaks_of(_CHECKS, part.text_of("initializer"))
+        part.text_of("condition") == "err != nil" and not speaks_of(CHECKS, part.text_of("initializer"))
     ):
         return False
-    validator = part.function and speaks_of(_CHECKS, part.function.name)
+    validator = part.function and speaks_of(CHECKS, part.function.name)
     plain = len(taken.children) <= 2 and not any(each.kind == "if" for each in taken.children)
     return (plain and rejects(taken)) or bool(validator and re.search(r"\breturn false\b", taken.text))
 
@@ -223,12 +227,10 @@ def _judge_switch(dependents: Dependents) -> bool | None:
 
 
 def _judge_dropped(check: Part, toothless: bool, dependents: Dependents) -> bool | None:
-    # A test that asks for what the check refused says so: "allows negative amounts".
-    lifted = rf"no longer|without|{_WAIVES}|optional|warn|logs?\b|allow|permit|lets?\b|can\b|may\b"
-    if not dependents.inherited or dependents.speak_of(lifted):
+    if not dependents.inherited or dependents.speak_of(LIFTED):
         return None
     computed = check.kind == "call" or "%" in check.text_of("condition")
-    if toothless or speaks_of(_INTEGRITY, check.text) or (computed and dependents.speak_of(_SOUND_INPUT)):
+    if toothless or speaks_of(INTEGRITY, check.text) or (computed and dependents.speak_of(SOUND_INPUT)):
         return True
     return (
         None if dependents.speak_of(r"accept|support|handle|treat|return|ok\b|empty|zero|negative") else False

@@ -52,6 +52,10 @@ class Writings:
             for each in self._numbers
         )
 
+    def straddle(self, bound: float) -> bool:
+        """A threshold that the task gave is tested on both sides. A fitted one lies between the tests."""
+        return self.mention(bound) and (self.mention(bound - 1) or self.mention(bound + 1))
+
     def join(self, values: Sequence[Value]) -> bool:
         """Whether one sentence mentions them all."""
         sentences = re.split(r"[.!?]\s|\n\W*\n", self.text) if all(map(self.mention, values)) else []
