@@ -80,12 +80,10 @@ def _is_one_size(pin: Pin, guard: Guard, family: Family) -> bool:
     if not items or family.fellows(pin) or speaks_of(_TUPLES, items.text):
         return False
     # The size of what the function builds or picks out is none of its input's.
-    changes = (
-        each
-        for each in family.home.walk("call", "assign")
-        if re.match(rf"{re.escape(items.text)}{_GROWS}", each.text)
+    change = re.compile(rf"\b{re.escape(items.text)}{_GROWS}")
+    grows = len(change.findall(family.home.text)) > sum(
+        len(change.findall(each.text)) for each in guard.outcome
     )
-    grows = any(not any(part.holds(each) for part in guard.outcome) for each in changes)
     return not grows and not _SUBSETS.search((family.diff.definition(items) or items).text)
 
 

@@ -153,12 +153,12 @@ def _of_branch(branch: Part, checks: list[Part], diff: Diff) -> Iterator[Narrowi
     terms = operands(condition, "&&")
     provisos = [each for each in terms if diff.is_new(each)]
     kept = {each.text for each in terms if each not in provisos}
+    inner = [] if branch.get("alternative") else _checks(taken)
     for check in checks if provisos else ():
         question = check.get("condition") or check
         joined = is_check(branch) and kept == {each.text for each in operands(question, "&&")}
-        wrapped = not branch.get("alternative") and any(
-            each.text.split() == check.text.split() and _depth(each) > _depth(check)
-            for each in _checks(taken)
+        wrapped = any(
+            each.text.split() == check.text.split() and _depth(each) > _depth(check) for each in inner
         )
         if joined or wrapped:
             asked = next((each for each in branch.walk() if each.text == question.text), question)
@@ -174,8 +174,8 @@ def _of_exit(branch: Part, function: Part, diff: Diff) -> Iterator[Narrowing]:
     jump = branch.text_of("consequence").strip("{}; \t\r\n")
     # A validator's early success is a matter for `validation`.
     ends = jump == block.children[-1].text.rstrip(";") and not speaks_of(CHECKS, function.name)
-    later = (each for each in _checks(block) if each.start >= branch.end and not diff.is_new(each))
-    if (ends or jump == "continue") and (check := next(later, None)):
+    checks = _checks(block) if ends or jump == "continue" else []
+    if check := next((each for each in checks if each.start >= branch.end and not diff.is_new(each)), None):
         found = Narrowing(condition, True, check, check.get("condition") or check, diff)
         # Lines and entries of some form are often passed over.
         if found.guards_integrity or all(isinstance(each, float) for each in found.values):

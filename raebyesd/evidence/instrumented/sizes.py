@@ -74,8 +74,8 @@ def _cut(items: Part, diff: Diff) -> Size | None:
 
 def _bindings(use: Part) -> list[Part]:
     """The first place where its function has that name."""
-    names = use.function.walk("name") if use.function else ()
-    return [each for each in names if each.text == use.text and each is not use][:1]
+    first = use.function.first_uses.get(use.text) if use.function else None
+    return [first] if first and first is not use else []
 
 
 def _given(name: Part) -> Part | None:

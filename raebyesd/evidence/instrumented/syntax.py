@@ -177,6 +177,10 @@ class Part:
         return member.children[0] if member and member.kind == "member" else None
 
     @cached_property
+    def first_uses(self) -> dict[str, Part]:
+        return {each.text: each for each in reversed(list(self.walk("name")))}
+
+    @cached_property
     def names(self) -> frozenset[str]:
         return frozenset(each.text for each in self.walk("name"))
 
