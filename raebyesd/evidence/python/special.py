@@ -264,6 +264,8 @@ class _Match:
             and self._is_open
             and (pin.form == "tweak" or amounts or any(map(is_datum, self._expected)))
         ):
+            if all(map(_may_be_a_code, proper)):
+                return Strength.DOUBT
             return Strength.STRONG if pin.how != "part" or self._expected else Strength.DOUBT
         if not (own and self._expected and pin.form == "constant" and self._takes_any_text(own)):
             return None
@@ -313,6 +315,11 @@ class _Match:
             if ours and told(call.real) != told(other):
                 return f"{text} With the case the result is {told(call.real)}, and without it {told(other)}."
         return text
+
+
+def _may_be_a_code(key: Key) -> bool:
+    """Zones, currencies and units have names too, such as `CET`."""
+    return key.names & IDENTITIES == {"name"} and bool(re.fullmatch(r"[A-Z]{2,4}", str(key.atom)))
 
 
 def _has_digits(keys: list[Key]) -> bool:
