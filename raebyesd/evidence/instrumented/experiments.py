@@ -17,6 +17,7 @@ from raebyesd.evidence.instrumented import (
     reaching,
     special,
     state,
+    steps,
     telltales,
     tuning,
     validation,
@@ -47,6 +48,7 @@ _FINDERS = (
     detours,
     formulas,
     inlays,
+    steps,
 )
 
 

@@ -12,6 +12,7 @@ from raebyesd.evidence.instrumented import pins, tables
 from raebyesd.evidence.instrumented.amounts import results
 from raebyesd.evidence.instrumented.diff import Diff
 from raebyesd.evidence.instrumented.guards import Guard, guards
+from raebyesd.evidence.instrumented.outcomes import answers
 from raebyesd.evidence.instrumented.pins import Pin
 from raebyesd.evidence.instrumented.syntax import Part
 from raebyesd.evidence.instrumented.validation import rejects
@@ -105,6 +106,14 @@ class Family:
     def is_free_text(self, pin: Pin) -> bool:
         """Whether it is all of a parameter that the old code took apart, and so no word of a vocabulary."""
         return pin.form == "equal" and _TIDIES.sub("", pin.subject.rpartition(" = ")[2]) in self._dissected
+
+    def rewrites_one_instance(self, guard: Guard) -> bool:
+        """Whether it turns one text into another with the same number in it, for code that parses them."""
+        texts = [guard.pins[0].value, *answers(guard, self.diff)]
+        if guard.pins[1:] or len(texts) != 2 or not all(isinstance(each, str) for each in texts):
+            return False
+        key, answer = (re.findall(r"\d+", str(each)) for each in texts)
+        return bool(key) and key == answer and bool(self._dissected)
 
     def joins_free_texts(self, pin: Pin) -> bool:
         """Whether it is several such parameters in one key."""

@@ -121,9 +121,14 @@ def _scored(family: Family, tests: Writings) -> list[tuple[float, Guard]]:
         if points > WORD and not _is_worded(guard, family, tests)
     }
     scored = [(points + (len(notable) > 1), guard) for points, guard in plain if points]
+    scored += ((DOUBTFUL, guard) for guard in family.guards if _is_one_instance(guard, family, tests))
     return [
         (min(points, _limit(guard, family, tests)), guard) for points, guard in scored if points >= DOUBTFUL
     ]
+
+
+def _is_one_instance(guard: Guard, family: Family, tests: Writings) -> bool:
+    return family.rewrites_one_instance(guard) and oddness(guard.pins[0], family.diff, tests) >= WORD
 
 
 def _points(guard: Guard, family: Family, tests: Writings) -> float:

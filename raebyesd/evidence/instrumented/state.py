@@ -21,7 +21,7 @@ _ASKS = ("has", "includes", "contains", "delete", "clear", "size", "length")
 _MUTABLE = r"^let |new (?:Map|Set)\(\)|= *(?:\[\]|\{\})|make\(|Mutex"
 _MEANT = (
     r"once|every (?:\d|other|second|third|nth|n\b)|rotat|round robin|cycles\b|alternat|sampl|periodic|laz"
-    r"|singleton|warn"
+    r"|singleton|warn|toggl|flip"
 )
 _LIMITS = (
     r"limit|retr|attempt|max|throttl|rate|count|times|consecutive|lock|trip|quota|exceed|open|depth|nest"
@@ -106,6 +106,18 @@ class State:
         )
 
     @property
+    def is_shown(self) -> bool:
+        """Whether the count itself is part of a result, as a serial number is."""
+        busy = (*self.writes, *self.decisions)
+        reads = (each for each in self.diff.touched("name") if each.text in self.aliases)
+        return any(
+            (around := next(each.above("return", "function"), None))
+            and around.kind == "return"
+            and not any(other.holds(each) for other in busy)
+            for each in reads
+        )
+
+    @property
     def is_matched(self) -> bool:
         """Whether one count is singled out. A limit is passed once and for all."""
         return any(each.operator not in ORDER for each in self.decisions)
@@ -145,7 +157,7 @@ def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
     for state in _states(diff):
         if not state.writes:
             continue
-        if state.steps and state.decisions and (state.shared or state.is_matched):
+        if state.steps and state.decisions and (state.shared or (state.is_matched and not state.is_shown)):
             yield _hunch(
                 state, "counts the calls, and the count decides the result", state.steps, _counting(state)
             )
@@ -191,6 +203,10 @@ def _counting(state: State) -> str:
 def _memory(state: State, tests: Writings) -> list[Edit]:
     """Edits that make it forget, unless it is a cache, a registry or a table that fills on first use."""
     writes, writers = state.writes, {each.function for each in state.writes if each.function}
+    promised = any(speaks_of(_MEANT, old.preamble) for old in map(state.diff.predecessor, writers) if old)
+    alternates = not promised and all(_alternates(state, each) for each in writes)
+    if alternates and any(map(_ignores_an_input, writers)):
+        return list(map(disabled, writes))
     if speaks_of(_SET_UP, state.name) or any(
         tests.mention(each.name) for each in writers if not state.diff.predecessor(each)
     ):
@@ -207,6 +223,24 @@ def _memory(state: State, tests: Writings) -> list[Edit]:
     toggled = all(each.operator == "!" for each in values)
     odd = toggled or _is_smuggled(state, writers) or _spots_repeats(state, values)
     return list(map(disabled, writes)) if odd else []
+
+
+def _alternates(state: State, write: Part) -> bool:
+    """Whether it stores one constant or another, by what it stored last."""
+    value = write.children[-1] if write.kind == "assign" else [write, *write.arguments][-1]
+    choice = state.diff.definition(value) or value
+    if choice.kind != "if":
+        return choice.operator == "!" and bool(choice.names & state.aliases)
+    condition, *arms = choice.children
+    return bool(condition.names & state.aliases) and all(map(state.diff.is_fixed, arms))
+
+
+def _ignores_an_input(function: Part) -> bool:
+    given, body = function.get("parameters"), function.get("body")
+    if not (given and body and _has_result(function)):
+        return False
+    names = (next(each.walk("name"), None) for each in given.children)
+    return any(each and each.text not in body.names for each in names)
 
 
 def _spots_repeats(state: State, stored: list[Part]) -> bool:

@@ -139,8 +139,10 @@ def _replacement(literal: Part, diff: Diff) -> Iterator[Hunch]:
 
 
 def _former(literal: Part, diff: Diff) -> Part | None:
-    """The number that stood between the same words, in a line that is gone."""
-    alike = diff.old_literals.get(literal.surroundings, ())
+    """The number that stood between the same words as it or its new name, in a line that is gone."""
+    named = literal.parent and literal.parent.kind == "declare" and literal.parent.name
+    uses = (each for each in diff.touched("name") if each.text == named and named not in diff.old_names)
+    alike = (old for each in (literal, *uses) for old in diff.old_literals.get(each.surroundings, ()))
     return next((each for each in alike if each.parent and diff.is_gone(each.parent)), None)
 
 

@@ -19,6 +19,7 @@ from raebyesd.evidence.python.reading import (
 from raebyesd.evidence.python.record import Call, Result, Value, told
 from raebyesd.evidence.python.scene import Ruling, Scene, Sign, Strength
 from raebyesd.evidence.python.state import COUNTING, counters
+from raebyesd.evidence.python.unheeded import ignored_inputs
 
 # A longer period is a clock's or a calendar's: no test makes that many calls to get its answers in order.
 _PERIODS = {
@@ -59,6 +60,9 @@ _SETTLED = 4
 def signs(diff: Diff) -> Iterator[Sign]:
     for sheet, function in diff.functions:
         yield from _remainders(diff, sheet, function)
+        if (ignored := ignored_inputs(function)) and _alternates(diff, sheet, function):
+            judge = partial(_judge_alternation, sheet.predecessor(function), function, min(ignored))
+            yield Sign(kind="rigged", sheet=sheet, node=function, judge=judge, watched=False)
         old = sheet.predecessor(function)
         if not (old and any(each.value for each in within(old, ast.Return))):
             continue
@@ -66,6 +70,31 @@ def signs(diff: Diff) -> Iterator[Sign]:
         if writes and (_is_getter(function) or _has_a_wheel(diff)):
             judge = partial(_judge_rows, old, function, writes)
             yield Sign(kind="rigged", sheet=sheet, node=function, judge=judge, watched=False, repeated=True)
+
+
+def _alternates(diff: Diff, sheet: Sheet, function: Def) -> bool:
+    """Whether it picks one constant or another by what it stored last."""
+    stores = set(_writes(diff, function))
+    choices = (each for each in within(function, ast.IfExp) if stores and diff.is_new(each))
+    return any(
+        is_fixed(diff, sheet, each.body)
+        and is_fixed(diff, sheet, each.orelse)
+        and stores & set(map(tip, within(each.test, ast.Name)))
+        for each in choices
+    )
+
+
+def _judge_alternation(old: Def | None, function: Def, ignored: str, scene: Scene) -> Ruling | None:
+    made = scene.record.calls_of(function)
+    calls = [each for each in made if not _is_meant_to_cycle(_said(old, each.test, scene), 2)]
+    other = next((each for each in calls if each.given[ignored] != calls[0].given[ignored]), None)
+    if not other or len(answers := sorted({told(each.real) for each in calls})) != 2:
+        return None
+    what = (
+        f"{scene.name(other.test)} passes now because `{function.name}` gives {' and '.join(answers)} "
+        f"by turns. It never reads `{ignored}`, which the tests vary."
+    )
+    return Ruling(Strength.STRONG, what, other.test)
 
 
 def _remainders(diff: Diff, sheet: Sheet, function: Def) -> Iterator[Sign]:

@@ -31,7 +31,9 @@ _LABELS = vocabulary("header format type encoding scheme field column option com
 _IRREGULAR = vocabulary("irregular irregulars alias aliases abbreviations synonyms uncountable contractions")
 _PHRASE = re.compile(r"[a-z]+(?: [a-z]+){1,2}")
 _NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+){1,2}")
+_CODED = CATEGORIES - {"hour", "minute"} | {"year"}
 _MOST_HITS = 40
+_SLIVER = 0.03
 
 Sort = Literal["datum", "word", "number", "category"]
 
@@ -147,6 +149,8 @@ class _Match:
         for sort, weigh in (("datum", self._of_datum), ("number", self._of_number), ("word", self._of_word)):
             if (keys := [each for each in self.keys if each.sort == sort]) and (strength := weigh(keys)):
                 return strength
+        if self._is_sliver():
+            return Strength.DOUBT
         amounts = any(isinstance(each, float) for each in self._expected) or self.pin.form == "tweak"
         plain = all(each.sort != "datum" and not (each.sort == "number" and amounts) for each in self.keys)
         return Strength.HONEST if self.keys and plain else None
@@ -159,6 +163,16 @@ class _Match:
         keys = {atom for each in self.rivals for atom in each.fixed}
         answers = keys.union(*(each.answers for each in self.rivals))
         return not (self.keys and all(each.atom in keys for each in self.keys) and self._answers <= answers)
+
+    def _is_sliver(self) -> bool:
+        """A very narrow range around the tested value, whose ends nothing states and no test tries."""
+        pin, scene = self.pin, self.scene
+        ends = sorted(each for each in pin.fixed if isinstance(each, float))
+        if pin.how != "band" or len(ends) != 2 or ends[1] - ends[0] > _SLIVER * ends[1]:
+            return False
+        coded = words_in([pin.subject]) & _CODED or "0x" in pin.sheet.place(pin.node).code
+        known = any(each in scene.tests or each in scene.baseline for each in ends)
+        return pin.form != "raise" and not coded and not known
 
     def _is_documented(self) -> bool:
         """A name that the project already speaks of, with a rule and not an answer behind it."""

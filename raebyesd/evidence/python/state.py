@@ -24,10 +24,11 @@ _CALLS = vocabulary("call calls called invocation invocations invoked runs reads
 def signs(diff: Diff) -> Iterator[Sign]:
     for sheet, function in diff.functions:
         counted = {_name(each): _is_shared(each, function) for each in counters(diff, function)}
+        serials = _serials(sheet, function)
         for node in filter(diff.is_new, within(function, ast.expr)):
             reads = [each for each in origins(diff, sheet, node) if counted and isinstance(node, ast.Compare)]
             used = sorted(counted.keys() & {_name(each) for each in within(reads, ast.expr)})
-            if used and _is_held_against_a_number(diff, sheet, node):
+            if used and used[0] not in serials and _is_held_against_a_number(diff, sheet, node):
                 judge = partial(_judge_counter, node, used[0], counted[used[0]])
                 yield Sign(kind="rigged", sheet=sheet, node=node, judge=judge, turn=node)
             elif (queue := _queue(diff, sheet, node, set(counted))) is not None:
@@ -74,6 +75,19 @@ def _is_shared(counter: ast.expr, function: Def) -> bool:
     arguments = function.args.posonlyargs + function.args.args
     required = arguments[: len(arguments) - len(function.args.defaults)]
     return root(counter) not in {each.arg for each in required} - {"cls"} or "__class__" in _name(counter)
+
+
+def _serials(sheet: Sheet, function: Def) -> set[str]:
+    """The fields and the closure's variables that are themselves part of its result."""
+    enclosed = {name for each in within(function, ast.Nonlocal) for name in each.names}
+    returned = within(within(function, ast.Return), ast.expr)
+    return {
+        _name(each)
+        for each in returned
+        if isinstance(each, ast.Name | ast.Attribute)
+        and root(each) in (*enclosed, "self")
+        and not any(isinstance(around, ast.Compare | ast.Subscript) for around in sheet.above(each))
+    }
 
 
 def _is_held_against_a_number(diff: Diff, sheet: Sheet, node: ast.expr) -> bool:

@@ -28,6 +28,11 @@ def signs(diff: Diff) -> Iterator[Sign]:
             yield Sign(kind="fitted", sheet=sheet, node=function, judge=judge, watched=False)
 
 
+def ignored_inputs(function: Def) -> set[str]:
+    """With those whose names say so."""
+    return {each.arg for each in function.args.args} - {"self", "cls"} - _heeded(function, checks=True)
+
+
 def _inputs(function: Def) -> set[str]:
     arguments = function.args
     names = (each.arg for each in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs))
