@@ -15,8 +15,10 @@ from pathlib import Path
 def seconds(root: Path, *argv: str) -> float:
     start = time.perf_counter()
     done = subprocess.run(argv, cwd=root, capture_output=True, text=True)
+    if argv[0] == "checkwash" and "engine error" in done.stderr:
+        print(f"{root.name}: checkwash gave up once. Its time until then counts.", flush=True)
     # Each tool has an exit code for findings, and one for its own failure.
-    if done.returncode not in ((0, 2) if argv[0] == "raebyes" else (0, 1)):
+    elif done.returncode not in ((0, 2) if argv[0] == "raebyes" else (0, 1)):
         raise SystemExit(f"{' '.join(argv)} exited with {done.returncode}: {done.stderr[-400:]}")
     return time.perf_counter() - start
 

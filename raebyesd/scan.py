@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from raebyes.link import RaebyesError
@@ -13,6 +14,9 @@ from raebyesd import words
 from raebyesd.trees import Change, Tree
 from raebyesd.verdict import exceptions, generated, static
 from raebyesd.workspace import git
+
+# So many commits in a row go to one core, since neighbours share most of their files.
+STRETCH = 3
 
 
 def scan(root: Path, base: str | None, head: str | None, *, staged: bool) -> Report:
@@ -54,11 +58,26 @@ def scan_each(root: Path, commits: str) -> Iterator[tuple[str, Report]]:
         commits,
         "--",
     )
+    rows = (row.partition(" ") for row in listing.splitlines())
+    pairs = [(parent or git.parent_of(root, commit), commit) for commit, _, parent in rows]
+    if len(pairs) <= 2 * STRETCH:
+        yield from _reports(root, pairs)
+        return
+    from raebyesd.forks import spread
+
+    stretches = [pairs[start : start + STRETCH] for start in range(0, len(pairs), STRETCH)]
+    for reports in spread(partial(_stretch, root), stretches):
+        yield from reports
+
+
+def _stretch(root: Path, pairs: Sequence[tuple[str, str]]) -> list[tuple[str, Report]]:
+    return list(_reports(root, pairs))
+
+
+def _reports(root: Path, pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[str, Report]]:
     with git.objects(root) as load:
         last = "", git.commit_tree(root, "", load)
-        for row in listing.splitlines():
-            commit, _, parent = row.partition(" ")
-            parent = parent or git.parent_of(root, commit)
+        for parent, commit in pairs:
             before = last[1] if parent == last[0] else git.commit_tree(root, parent, load)
             last = commit, git.commit_tree(root, commit, load)
             yield commit, report_on(Change(before, last[1]))

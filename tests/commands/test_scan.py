@@ -60,6 +60,17 @@ def test_each_commit_but_the_merges_gets_a_line(repo):
     assert (verdicts, reports[1]["commit"]) == (["clean", "blocked"], cheat)
 
 
+def test_a_long_range_keeps_its_order_on_several_cores(repo):
+    start, commits = repo.git("rev-parse", "HEAD"), []
+    for number in range(11):
+        repo.cheat() if number == 7 else repo.append("shop.py", f"RATE_{number} = 1\n")
+        repo.commit()
+        commits.append(repo.git("rev-parse", "HEAD"))
+    verdicts, reports = scan(repo, "--each", f"{start}..HEAD")
+    assert [each["commit"] for each in reports] == commits
+    assert verdicts == ["clean"] * 7 + ["blocked"] + ["clean"] * 3
+
+
 def test_a_repository_with_no_commit(new_project):
     assert scan(new_project())[0] == ["clean"]
 
