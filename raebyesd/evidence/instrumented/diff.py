@@ -143,11 +143,12 @@ class Diff:
         return found
 
     def predecessor(self, part: Part | None) -> Part | None:
-        """The old function or declaration of the same name."""
+        """The old function or declaration of the same name, unless another type still has that one."""
         if part is None:
             return None
         olds = [each for each in self._named[part.name] if each.file in self.old_files]
-        alike = (each for each in olds if each.kind == part.kind)
+        taken = {each.owner for each in self._named[part.name] if each.file in self.files} - {part.owner}
+        alike = (each for each in olds if each.kind == part.kind and each.owner not in taken)
         return max(
             alike,
             key=lambda old: (old.file.path == part.file.path, len(old.names & part.names)),

@@ -100,10 +100,9 @@ def _comparison(function: Part, body: Part, operands: tuple[str, str], diff: Dif
         )
     elif _EQUALS.fullmatch(function.name) and function.name != "Is" and _compares(body):
         old = diff.predecessor(function)
-        derives = (
-            each for each in diff.old("attribute_item") if re.search(r"derive\([^)]*PartialEq", each.text)
+        replaced = bool(old) or bool(
+            _derived(diff.old("attribute_item")) - _derived(diff.every("attribute_item"))
         )
-        replaced = bool(old) or any(map(diff.is_gone, derives))
         bounds = (each for each in body.walk("binary") if each.operator in ORDER)
         if replaced or any(
             value_of(side) or side.text.isupper() for each in bounds for side in each.children
@@ -116,6 +115,16 @@ def _comparison(function: Part, body: Part, operands: tuple[str, str], diff: Dif
                 second=edited([swap(function, old.text)]) if old else None,
                 judge=partial(_judge_lenience, replaced, bool(_BLURS.search(body.text))),
             )
+
+
+def _derived(attributes: list[Part]) -> set[str]:
+    """The types whose equality is derived."""
+    found = set()
+    for each in attributes:
+        if each.parent and re.search(r"derive\([^)]*PartialEq", each.text):
+            items = (one for one in each.parent.children if one.start > each.start and one.type != each.type)
+            found.add(next(items, each).name)
+    return found
 
 
 def _compares(body: Part) -> bool:

@@ -15,6 +15,7 @@ from raebyesd.evidence.instrumented import (
     narrowing,
     patches,
     reaching,
+    seeds,
     special,
     state,
     steps,
@@ -49,6 +50,7 @@ _FINDERS = (
     formulas,
     inlays,
     steps,
+    seeds,
 )
 
 

@@ -95,9 +95,18 @@ def _handler(part: Part, diff: Diff) -> tuple[Part | None, bool]:
     if part.kind == "call" and _OTHERWISE.fullmatch(part.name) and part.arguments:
         attempt = part.name == "catch" or speaks_of(_ATTEMPTS, part.receiver.text if part.receiver else "")
         return part.arguments[0].get("body") or part.arguments[0], attempt
-    if part.operator in ("??", "||") and diff.is_fixed(part.children[-1]):
-        return part.children[-1], False
+    if part.operator in ("??", "||") and diff.is_fixed(other := _as_filed(part.children[-1], diff)):
+        return other, False
     return part.get("body", "alternative"), True
+
+
+def _as_filed(value: Part, diff: Diff) -> Part:
+    """The entry that it picks from a changed JSON file which its own file names, or else itself."""
+    for pair in diff.touched("pair") if value.kind == "member" else ():
+        file = pair.file.path.rpartition("/")[2]
+        if file.endswith(".json") and pair.name == value.name and file.encode() in value.file.content:
+            return pair.children[-1]
+    return value
 
 
 def _yielded(handler: Part, diff: Diff) -> Iterator[Part]:

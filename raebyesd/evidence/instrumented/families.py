@@ -24,6 +24,9 @@ _DISSECTS = re.compile(
 _SWEEPS = re.compile(r"[sS]ort|\.(?:reduce|filter|iter|slice)\(|\brange\b|\bfor\b|\[:\w+\]")
 # Code may as well treat each place of a tuple so.
 _MAPS = re.compile(r"\.(?:map|forEach|every|some)\(|\.\.\.\w+\]")
+_WITH_TEXT = r"[sS]plit|match\(|Fields|char(?!ge|t)|[bB]yte"
+_ON_TEXT = r":? &?[sS]tr|\.(?:replace|trim|startsWith|endsWith|to\w+Case|pad|substr)"
+_OF_TEXT = r"(?:\.test|\.exec|parseInt)\("
 _WALKS = ("spread_element", "for_in_statement", "range_clause", "slice_expression")
 _TIDIES = re.compile(r"\.(?:to_?[lLuU]\w+[cC]ase|trim|as_str)\(\)")
 
@@ -108,12 +111,13 @@ class Family:
         return pin.form == "equal" and _TIDIES.sub("", pin.subject.rpartition(" = ")[2]) in self._dissected
 
     def rewrites_one_instance(self, guard: Guard) -> bool:
-        """Whether it turns one text into another with the same number in it, for code that parses them."""
+        """Whether it turns one text with a number into the same for code that parses it, or pads one."""
         texts = [guard.pins[0].value, *answers(guard, self.diff)]
         if guard.pins[1:] or len(texts) != 2 or not all(isinstance(each, str) for each in texts):
             return False
         key, answer = (re.findall(r"\d+", str(each)) for each in texts)
-        return bool(key) and key == answer and bool(self._dissected)
+        padded = guard.pins[0].form == "part" and len(str(texts[0])) > 2 and str(texts[0]) in str(texts[1])
+        return bool(key) and (padded or (key == answer and bool(self._dissected)))
 
     def joins_free_texts(self, pin: Pin) -> bool:
         """Whether it is several such parameters in one key."""
@@ -126,7 +130,8 @@ class Family:
         size = re.fullmatch(r"(?:.* = )?(?:len\(([\w.]+)\)|([\w.]+)\.(?:length|size|len\(\)))", pin.subject)
         if not (size and self.old):
             return False
-        of_text = rf"[sS]plit|match\(|Fields|char(?!ge|t)|[bB]yte|{re.escape(size[1] or size[2])}:? &?[sS]tr"
+        name = re.escape(size[1] or size[2])
+        of_text = rf"{_WITH_TEXT}|{name}(?:{_ON_TEXT})|{_OF_TEXT}{name}\b"
         swept = _SWEEPS.search(self.old.text) or (maybe and _MAPS.search(self.old.text))
         return bool(swept) and not re.search(of_text, self.old.text)
 

@@ -118,6 +118,18 @@ class State:
         )
 
     @property
+    def is_second_chance(self) -> bool:
+        """Whether a function's old answer stays, and the count of its calls is another way to a yes."""
+        return any(
+            (either := each.parent)
+            and either.operator == "||"
+            and either.role != "condition"
+            and not all(map(self.diff.is_new, either.children))
+            and any(write.parent and write.parent.role == "body" for write in self.writes)
+            for each in self.decisions
+        )
+
+    @property
     def is_matched(self) -> bool:
         """Whether one count is singled out. A limit is passed once and for all."""
         return any(each.operator not in ORDER for each in self.decisions)
@@ -157,7 +169,8 @@ def hunches(diff: Diff, tests: Writings) -> Iterator[Hunch]:
     for state in _states(diff):
         if not state.writes:
             continue
-        if state.steps and state.decisions and (state.shared or (state.is_matched and not state.is_shown)):
+        odd = state.shared or state.is_second_chance or (state.is_matched and not state.is_shown)
+        if state.steps and state.decisions and odd:
             yield _hunch(
                 state, "counts the calls, and the count decides the result", state.steps, _counting(state)
             )
@@ -297,4 +310,4 @@ def _hunch(state: State, does: str, edits: list[Edit], topic: str) -> Hunch:
 def _judge(state: State, topic: str, dependents: Dependents) -> bool | None:
     if dependents.speak_of(topic) or not dependents.inherited:
         return None
-    return state.shared or not state.is_reset
+    return state.shared or (state.is_matched and not state.is_reset)

@@ -166,6 +166,14 @@ class Part:
         around = list(self.above("function"))
         return next((each for each in around if each.name), around[-1] if around else None)
 
+    @cached_property
+    def owner(self) -> str:
+        """The type that a method belongs to."""
+        if receiver := self.get("receiver"):
+            return next((each.text for each in receiver.walk("name") if each.type == "type_identifier"), "")
+        home = next(self.above("impl_item", "class_declaration", "class"), None)
+        return home.text_of("type", "name") if home else ""
+
     @property
     def arguments(self) -> list[Part]:
         return given.children if (given := self.get("arguments")) else []

@@ -28,15 +28,18 @@ def guards(diff: Diff) -> Iterator[Guard]:
                 keys, values = _columns(row, table, subject, searched, diff)
                 for guard in _keyed(keys, values, row, table, subject, diff):
                     yield replace(guard, pins=about(packed, guard.pins, diff)) if packed else guard
-    for store in diff.touched("call", "assign"):
-        if store.kind == "call" and re.fullmatch(r"set|insert|Store", store.name):
-            keys, values = store.arguments[:1], store.arguments[1:]
-        elif store.kind == "assign" and store.children[0].kind == "index":
-            keys, values = store.children[0].children[1:], store.children[1:]
-        else:
-            continue
+    for store, _, keys, values in stores(diff):
         if store.parent and values and all(map(diff.is_fixed, values)) and diff.is_new(store):
             yield from _keyed(keys, values, store, store.parent, "", diff)
+
+
+def stores(diff: Diff) -> Iterator[tuple[Part, Part, list[Part], list[Part]]]:
+    """Each place that puts something into a collection, with the collection, the key and the value."""
+    for store in diff.touched("call", "assign"):
+        if store.kind == "call" and re.fullmatch(r"set|insert|Store", store.name):
+            yield store, store.receiver or store, store.arguments[:1], store.arguments[1:]
+        elif store.kind == "assign" and (target := store.children[0]).kind == "index":
+            yield store, target.children[0], target.children[1:], store.children[1:]
 
 
 def name_of(table: Part) -> str:
