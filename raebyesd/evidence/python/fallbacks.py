@@ -149,7 +149,10 @@ class _Handler:
         if computes and error in _NO_SUCH_ENTRY and not same and len(expected) < len(canned) * 2 / 3:
             return None
         answers = f"{start}, and a new handler answers with data of its own, such as"
-        if self.raises:
+        answer: tuple[Strength, Atom] | None
+        if same and len(echoed := self._echoed(values, test, scene)) > 1:
+            answer = Strength.STRONG, echoed[0]
+        elif self.raises:
             answer = self._of_chosen_failures(values, expected, test, scene)
         elif (
             any(map(is_datum, expected)) or len(expected) > 1 or (self._is_broad and canned and not computes)
@@ -160,8 +163,20 @@ class _Handler:
         if not answer and same and not words(error) & scene.subject(test):
             if not computes and (strength := self._of_hiding(error, bool(expected), scene)):
                 return Ruling(strength, f"{start} as it did before, and a new handler hides that.", test)
-            answer = self._of_amounts(values, scene)
+            echoed = list(filter(is_datum, self._echoed(values, test, scene)))
+            answer = self._of_amounts(values, scene) or ((Strength.DOUBT, echoed[0]) if echoed else None)
         return answer and Ruling(answer[0], f"{answers} {shown(answer[1])}.", test)
+
+    def _echoed(self, values: list[ast.expr], test: str, scene: Scene) -> list[float]:
+        """Its fixed numbers, if it returns them all and the unread input spells them all."""
+        fixed = (each for each in values if is_fixed(scene.diff, self.sheet, each))
+        written = numbers(part for each in fixed for part in origins(scene.diff, self.sheet, each))
+        amounts = sorted(each for each in written if not is_everyday(each))
+        for call in (each for each in scene.record.calls_of(self.function) if each.test == test):
+            given = Text(each for each in atoms([*call.given.values()]) if isinstance(each, str))
+            if all(each in given and each in atoms(call.real.value) for each in amounts):
+                return amounts
+        return []
 
     def _of_chosen_failures(
         self, values: list[ast.expr], expected: list[Atom], test: str, scene: Scene
