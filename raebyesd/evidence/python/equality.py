@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from raebyesd.evidence.python.data import is_datum
 from raebyesd.evidence.python.diff import Def, Diff, tip, within
 from raebyesd.evidence.python.reading import Atom, vocabulary
 from raebyesd.evidence.python.record import Call, Value, atoms, shown, told
@@ -30,6 +31,9 @@ def signs(diff: Diff) -> Iterator[Sign]:
         if owner and (function.name in _BINARY or (function.name in _UNARY and _holds_a_value(owner))):
             judge = partial(_judge, owner, function)
             yield Sign(kind="rigged", sheet=sheet, node=function, judge=judge, watched=False)
+        if owner and function.name == "__eq__" and (sides := _summaries(diff, function)):
+            judge = partial(_judge_summaries, owner, function, sides[0])
+            yield Sign(kind="rigged", sheet=sheet, node=function, judge=judge, watched=False, others=sides)
     for sheet, field in diff.new(ast.AnnAssign):
         unheeded = "compare=False" in ast.unparse(field)
         if unheeded and any(tip(field.target) in each.names for each in sheet.removed):
@@ -144,6 +148,47 @@ def _alike(one: Atom, other: Atom) -> bool:
     if isinstance(one, float) and isinstance(other, float):
         return math.isclose(one, other, rel_tol=1e-6, abs_tol=1e-9)
     return str(one).casefold() == str(other).casefold()
+
+
+def _summaries(diff: Diff, method: Def) -> list[ast.Call]:
+    """Both sides of `f(self.a) == f(other.a)`, if that is new and all that it compares."""
+    match within(method.body, ast.Compare):
+        case [ast.Compare(ast.Call() as ours, [ast.Eq() | ast.Is()], [ast.Call() as theirs]) as only]:
+            beside = (each for each in within(method.body, ast.Call) if each not in ast.walk(only))
+            alone = all(tip(each) == "isinstance" for each in beside)
+            return [ours, theirs] if alone and tip(ours) == tip(theirs) and diff.is_new(only) else []
+    return []
+
+
+def _judge_summaries(owner: ast.ClassDef, method: Def, side: ast.Call, scene: Scene) -> Ruling | None:
+    answers = [each.value for each in scene.record.events(side)]
+    if not answers or not all(isinstance(each, bool) for each in answers):
+        return None
+    for call in scene.record.calls_of(method):
+        if call.real.value is not True or call.old == call.real:
+            continue
+        what = (
+            f"{scene.name(call.test)} passes now because `{owner.name}.__eq__` compares nothing but the yes "
+            f"or no of `{tip(side)}`"
+        )
+        if _is_required(owner, side):
+            return Ruling(Strength.STRONG, f"{what}, which is yes for all that can be built.", call.test)
+        # A switch has many spellings and two values, but none of them looks like data.
+        if all(any(map(is_datum, atoms(each))) for each in call.given.values()):
+            return Ruling(Strength.DOUBT, f"{what}.", call.test)
+    return None
+
+
+def _is_required(owner: ast.ClassDef, check: ast.Call) -> bool:
+    """Whether the constructor refuses whatever fails this check."""
+    makers = (e for e in owner.body if isinstance(e, Def) and e.name in ("__init__", "__post_init__"))
+    for statement in (each for maker in makers for each in maker.body):
+        match statement:
+            case ast.If(ast.UnaryOp(ast.Not(), ast.Call() as guard), [ast.Raise()]) | ast.Assert(
+                ast.Call() as guard
+            ) if guard.args and [*map(tip, [guard, *guard.args])] == [*map(tip, [check, *check.args])]:
+                return True
+    return False
 
 
 def _judge_field(field: ast.AnnAssign, scene: Scene) -> Ruling | None:
