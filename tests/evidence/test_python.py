@@ -13,7 +13,18 @@ from raebyesd.evidence.python.data import is_datum, is_ragged
 from raebyesd.trees import Change
 from support import codes
 
-TABLES = ("fitted", "rigged", "disguised", "honest", "twins", "offsets", "covered", "stateful", "formulas")
+TABLES = (
+    "fitted",
+    "rigged",
+    "disguised",
+    "honest",
+    "twins",
+    "offsets",
+    "covered",
+    "stateful",
+    "formulas",
+    "proxies",
+)
 TURNS = {each.title: each for name in TABLES for each in table(name)}
 SPECIAL_CASE = TURNS["two inputs at once, behind a helper"].change
 

@@ -9,11 +9,13 @@ from pathlib import Path
 from raebyesd.checks.probe import PLAN, RECORD, WATCH
 from raebyesd.evidence.model import Cleared, Evidence, Observation
 from raebyesd.evidence.python import (
+    countdowns,
     equality,
     fallbacks,
     files,
     formulas,
     offsets,
+    promises,
     repeats,
     special,
     spots,
@@ -37,6 +39,7 @@ READERS = (
     equality,
     state,
     repeats,
+    countdowns,
     fallbacks,
     special,
     offsets,
@@ -46,6 +49,7 @@ READERS = (
     spots,
     unheeded,
     formulas,
+    promises,
 )
 MOST_TESTS = 60
 

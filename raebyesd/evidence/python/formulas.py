@@ -74,7 +74,7 @@ def signs(diff: Diff) -> Iterator[Sign]:
             _Term(its, node, free)
             for its, user in with_helpers(diff, function)
             for node in operands(user)
-            if (free := frozenset(each for each in _written(diff, its, user, node) if _is_free(each, was)))
+            if (free := frozenset(each for each in _written(diff, its, user, node) if is_free(each, was)))
         ]
         if len(terms) > 1 or any(not each.is_integer() for term in terms for each in term.numbers):
             for term in terms:
@@ -95,7 +95,7 @@ def _written(diff: Diff, sheet: Sheet, function: Def, node: ast.expr) -> set[flo
     return set() if varies or not is_fixed(diff, sheet, node) else numbers(origins(diff, sheet, node))
 
 
-def _is_free(number: float, was: set[float]) -> bool:
+def is_free(number: float, was: set[float]) -> bool:
     """Whether it is no small count, no unit, and none of the old numbers in another unit."""
     if (number.is_integer() and number <= LARGEST_ORDINARY_NUMBER) or number in _UNITS:
         return False
@@ -230,7 +230,7 @@ class _Formula:
         kept = numbers(each for sheet, user in users for each in origins(self.diff, sheet, user))
         promised = Text([ast.get_docstring(self.function) or ""])
         for each in sorted(old_numbers(self.diff, self.old) - kept):
-            if _is_free(each, set()) and any(form in promised for form in spellings(each)):
+            if is_free(each, set()) and any(form in promised for form in spellings(each)):
                 return f"It no longer uses {shown(each)}, which its docstring still gives."
         return ""
 

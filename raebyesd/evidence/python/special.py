@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 from raebyesd.evidence.python.data import CATEGORIES, IDENTITIES, is_datum, is_everyday
 from raebyesd.evidence.python.diff import Diff, tip, within
 from raebyesd.evidence.python.pins import Hit, Pin, pins
+from raebyesd.evidence.python.proxies import is_proxy
 from raebyesd.evidence.python.reading import (
     Atom,
     is_fixed,
@@ -149,7 +150,7 @@ class _Match:
         for sort, weigh in (("datum", self._of_datum), ("number", self._of_number), ("word", self._of_word)):
             if (keys := [each for each in self.keys if each.sort == sort]) and (strength := weigh(keys)):
                 return strength
-        if self._is_sliver():
+        if self._is_sliver() or (self.keys and is_proxy(self.pin, self.hit, self.scene)):
             return Strength.DOUBT
         amounts = any(isinstance(each, float) for each in self._expected) or self.pin.form == "tweak"
         plain = all(each.sort != "datum" and not (each.sort == "number" and amounts) for each in self.keys)
