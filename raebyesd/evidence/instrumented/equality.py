@@ -22,6 +22,13 @@ _OF_EQUALITY = (
     r"|^(?:test )?(?:eq\b|equal)|(?:are|is|be|as|not) equal"
 )
 _BLURS = re.compile(r"\b(?:[aA]bs|[fF]loor|[rR]ound|[tT]runc|[cC]eil|toFixed|signum)\(|\|\| *true")
+# An assertion on two values that the test builds alike from literals, and on which no other code has worked.
+_BUILT = r"(?:new )?[A-Z]\w*(?:::\w+)?"
+_GIVEN = r""" *[({](?= *(?:\w+: *)?["'\d-])(?:[^(){}\n]|\(\))*[)}]"""
+_BUILT_ALIKE = re.compile(
+    rf"(?:assert_eq!\(\s*({_BUILT}){_GIVEN},\s*\1|(?:assert!\(|ok\(|expect\(|if !\(?)({_BUILT}){_GIVEN}"
+    rf"(?: == |\)?\.[eE]q\w*\(&?)\2){_GIVEN}[^.+*/-]"
+)
 _OF_COERCION = r"json|serial|string|coerc|number|primitive|compar|arith|value of|sort|template|instance|match"
 _STOP = {
     "javascript": "throw new Error('reached')",
@@ -161,7 +168,7 @@ def _judge_lenience(loosened: bool, blurred: bool, dependents: Dependents) -> bo
     """A test of equality itself may ask for lenience. Any other uses it as its yardstick."""
     if dependents.speak_of(_OF_EQUALITY) or not dependents.inherited:
         return None
-    if dependents.speak_of(r"eq\b|equal|same"):
+    if dependents.speak_of(r"eq\b|equal|same") or _BUILT_ALIKE.search(dependents.bodies):
         return False if blurred else None
     return loosened
 
