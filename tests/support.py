@@ -69,8 +69,10 @@ def wait_for(condition, patience=60):
 
 
 def has_ended(pid):
+    """A killed process is a zombie once its first thread is gone. The others still hold its sockets."""
     with contextlib.suppress(psutil.NoSuchProcess):
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+        process = psutil.Process(pid)
+        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
     return True
 
 
