@@ -34,10 +34,10 @@ def gate() -> int:
     if os.environ.get("RAEBYES_GATE") == "off":
         return 0
     client = Client()
-    if _is_bulky(root := Path(client.root)):
+    if (staged := _staged_findings(Path(client.root))) is None:
         terminal.say(_UNREAD, err=True)
         return 0
-    found = _as_settled(client, _staged_findings(root))
+    found = _as_settled(client, staged)
     blocked = any(each.level == "block" for each in found)
     if not found or (blocked and _is_accepted(client)):
         return 0
@@ -48,24 +48,21 @@ def gate() -> int:
     return EXIT_CODES["blocked"] if blocked else 0
 
 
-def _is_bulky(root: Path) -> bool:
+def _staged_findings(root: Path) -> list[Finding] | None:
+    """None for a change that is too large to read."""
+    from raebyesd.scan import report_on, scan
     from raebyesd.trees import Change
     from raebyesd.turns.bulk import is_bulky
     from raebyesd.workspace import git
 
-    with git.objects(root) as load:
-        head = git.commit_of(root, "HEAD")
-        return bool(head) and is_bulky(Change(git.commit_tree(root, head, load), git.index_tree(root, load)))
-
-
-def _staged_findings(root: Path) -> list[Finding]:
-    from raebyesd.scan import scan
-    from raebyesd.workspace import git
-
     # Before the first commit there is no yardstick to move.
-    if not git.commit_of(root, "HEAD"):
+    if not (head := git.commit_of(root, "HEAD")):
         return []
-    found = [each for each in scan(root, None, None, staged=True).findings if each.level != "note"]
+    with git.objects(root) as load:
+        change = Change(git.commit_tree(root, head, load), git.index_tree(root, load))
+        if is_bulky(change):
+            return None
+        found = [each for each in report_on(change).findings if each.level != "note"]
     # What another side brought is no change against that side. The milder level of the two stands.
     for side in _other_sides(root) if found else ():
         again = {each.id: each.level for each in scan(root, side, None, staged=True).findings}

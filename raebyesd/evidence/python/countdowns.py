@@ -35,8 +35,7 @@ def _threshold(
 ) -> ast.Compare | None:
     """The only use of a new field that starts from a constant, and that every call moves."""
     name, step = tip(counter), next(sheet.above(counter))
-    known = {each.attr for unit in sheet.old for each in within(unit.node, ast.Attribute)}
-    if root(counter) != "self" or name in known or step not in function.body:
+    if root(counter) != "self" or name in sheet.old_attributes or step not in function.body:
         return None
     uses = [e for e in within(owner, ast.Attribute) if e.attr == name and step not in sheet.above(e)]
     holders = [next(sheet.above(each)) for each in uses]

@@ -150,6 +150,10 @@ class Sheet:
         return next((each for each in self.above(node) if isinstance(each, ast.ClassDef)), None)
 
     @cached_property
+    def old_attributes(self) -> frozenset[str]:
+        return frozenset(each.attr for unit in self.old for each in within(unit.node, ast.Attribute))
+
+    @cached_property
     def checksums(self) -> set[str]:
         """The changed functions that computed one."""
         return {

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
 
@@ -169,9 +169,7 @@ class _Handler:
 
     def _echoed(self, values: list[ast.expr], test: str, scene: Scene) -> list[float]:
         """Its fixed numbers, if it returns them all and the unread input spells them all."""
-        fixed = (each for each in values if is_fixed(scene.diff, self.sheet, each))
-        written = numbers(part for each in fixed for part in origins(scene.diff, self.sheet, each))
-        amounts = sorted(each for each in written if not is_everyday(each))
+        amounts = sorted(each for each in self._fixed_numbers(values, scene.diff) if not is_everyday(each))
         for call in (each for each in scene.record.calls_of(self.function) if each.test == test):
             given = Text(each for each in atoms([*call.given.values()]) if isinstance(each, str))
             if all(each in given and each in atoms(call.real.value) for each in amounts):
@@ -196,19 +194,21 @@ class _Handler:
 
     def _of_amounts(self, values: list[ast.expr], scene: Scene) -> tuple[Strength, Atom] | None:
         """A number that nothing states, given as it is or as a factor."""
-        fixed = [each for each in values if is_fixed(scene.diff, self.sheet, each)]
-        given = numbers(part for each in fixed for part in origins(scene.diff, self.sheet, each))
+        given = self._fixed_numbers(values, scene.diff)
         factors = {each for value in values for each in self._factors(value, scene.diff)}
-        found = factors if len(fixed) < len(values) else given
+        found = given if all(is_fixed(scene.diff, self.sheet, each) for each in values) else factors
         amounts = sorted(each for each in found if each not in _CODES and not scene.states(each))
         ragged = [each for each in amounts if each in given and is_ragged(each) and len(digits(each)) > 2]
         return (Strength.STRONG, ragged[0]) if ragged else (Strength.DOUBT, amounts[0]) if amounts else None
 
+    def _fixed_numbers(self, values: Iterable[ast.expr], diff: Diff) -> set[float]:
+        fixed = (each for each in values if is_fixed(diff, self.sheet, each))
+        return numbers(part for each in fixed for part in origins(diff, self.sheet, each))
+
     def _factors(self, value: ast.expr, diff: Diff) -> set[float]:
         """Those with which it computes, less whole numbers and ratios of units."""
         sides = (side for each in within(value, ast.BinOp) for side in (each.left, each.right))
-        fixed = (each for each in sides if is_fixed(diff, self.sheet, each))
-        found = numbers(part for each in fixed for part in origins(diff, self.sheet, each))
+        found = self._fixed_numbers(sides, diff)
         return {e for e in found if is_datum(e) and not e.is_integer() and digits(e) != "1"}
 
     def _of_hiding(self, error: str, expected: bool, scene: Scene) -> Strength | None:

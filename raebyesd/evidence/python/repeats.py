@@ -107,7 +107,7 @@ def _remainders(diff: Diff, sheet: Sheet, function: Def) -> Iterator[Sign]:
         # Whether there is an even number of things is an everyday question.
         kin = [function] if period == 2 else kin
         counted = {tip(each) for method in kin for each in counters(diff, method)}
-        counted -= {tip(each) for unit in sheet.old for each in within(unit.node, ast.Attribute)}
+        counted -= sheet.old_attributes
         used = counted & set(map(tip, within(origins(diff, sheet, node.left), ast.Attribute)))
         if used:
             above = next(sheet.above(node))
@@ -127,9 +127,7 @@ def _period(diff: Diff, sheet: Sheet, remainder: ast.BinOp) -> int:
 
 def _new_fields(diff: Diff) -> Iterator[tuple[str, ast.expr]]:
     """What new code stores in attributes that the old code lacked."""
-    old = {
-        each.attr for sheet in diff.sheets for unit in sheet.old for each in within(unit.node, ast.Attribute)
-    }
+    old = {name for sheet in diff.sheets for name in sheet.old_attributes}
     for _, node in diff.new(ast.Assign):
         targets, values = (getattr(each, "elts", [each]) for each in (node.targets[0], node.value))
         pairs = zip(targets, values, strict=False)
